@@ -1,0 +1,1 @@
+"""Records to frames, statistics, tables and figures. Calls no model."""

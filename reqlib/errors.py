@@ -1,0 +1,28 @@
+"""The ways in which a run, or one item of it, can end early."""
+
+
+class WorkbookError(Exception):
+    """Something the user can put right. The message is one line, and says how."""
+
+
+class Impossible(Exception):
+    """Raised by an options validator for a combination that a design should leave out."""
+
+
+class BadAnswer(Exception):
+    """A model's answer that cannot be used. It costs what it cost and is never given a default."""
+
+    def __init__(self, status: str, detail: str, raw: str = "") -> None:
+        super().__init__(f"{status}: {detail}")
+        self.status, self.detail, self.raw = status, detail, raw
+
+
+class OutOfBudget(Exception):
+    """The item has spent its `token_budget`."""
+
+
+class Abandoned(BaseException):
+    """Unwinds an item that cannot go on now, and leaves it to the next run.
+
+    Not an `Exception`, so that no workflow can mistake a server fault for a model's failure.
+    """

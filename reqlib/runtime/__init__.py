@@ -1,0 +1,1 @@
+"""Runs workflows: the recorder, model servers, tools and the sandbox."""

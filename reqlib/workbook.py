@@ -1,0 +1,29 @@
+"""Where a workbook keeps its files."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from reqlib.errors import WorkbookError
+
+
+@dataclass(frozen=True)
+class Workbook:
+    root: Path
+    outputs: Path
+
+    @classmethod
+    def find(cls, outputs: str | os.PathLike[str] | None = None) -> Workbook:
+        """The workbook around the current folder, else the one that this package sits in."""
+        here = Path.cwd()
+        for root in (here, *here.parents, Path(__file__).parents[1]):
+            if (root / "notebooks" / "00_run_condition.ipynb").exists():
+                return cls(root, Path(outputs).resolve() if outputs else root / "outputs")
+        raise WorkbookError(f"{here} is not inside a workbook: change to the folder that holds notebooks/.")
+
+    def recorded(self, study: str) -> Path:
+        """The folder of a study that another one reads: its own copy first, then the workbook's."""
+        shipped = self.root / "outputs" / study
+        return shipped if shipped.exists() and not (self.outputs / study).exists() else self.outputs / study

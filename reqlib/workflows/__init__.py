@@ -1,0 +1,1 @@
+"""One small module a workflow; prompts are templates beside them."""
