@@ -1,0 +1,87 @@
+"""The solve: a code-writing agent's loop. The anchor is one solve, and the other workflows combine them."""
+
+import ast
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from reqlib.answers import spoken
+from reqlib.errors import BadAnswer
+from reqlib.workflows.agents.act import act
+from reqlib.workflows.agents.agent import Agent, Service, Turn
+
+_PYTHON = re.compile(r"^( *)```(?:python3?|py) *\n(.*?)^ *```", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+
+
+def solve(agent: Agent) -> Turn:
+    """Attempt the whole task, under its answer contract."""
+    return agent.answered(work(agent, agent.ask.contract))
+
+
+def work(agent: Agent, contract: str = "") -> Turn:
+    """Loop until a reply asks for nothing new. That reply, untouched, is the answer."""
+    services = _services(agent)
+    messages = agent.opening("solve", contract, services=services)
+    done: dict[tuple[str, str], str] = {}
+    text, end, cut_before = None, "step_limit", False
+    for _ in range(agent.options.max_steps):
+        try:
+            reply = agent.chat(messages)
+        except BadAnswer as error:
+            end = error.status
+            break
+        said, cut, result = spoken(reply.text), reply.status != "ok", None
+        use, upto = _request(said, services)
+        if use and use not in done:
+            result = done[use] = services[use[0]].call(use[1])
+            said = said[:upto]  # what follows was written without seeing the result
+        elif not cut and (agent.readable(said) if contract else said.strip()):
+            text, end = said, "answer"
+            break
+        elif cut and cut_before:
+            end = reply.status
+            break
+        cut_before = cut
+        go_on = agent.ask.render("agents/go_on", result=result, cut=cut, contract=contract)
+        messages = [*messages, {"role": "assistant", "content": said}, {"role": "user", "content": go_on}]
+    evidence = [f"{name}: {given}\n-> {result}" for (name, given), result in done.items()]
+    return Turn(agent=agent.name, text=text, end=end, evidence=evidence)
+
+
+def _services(agent: Agent) -> dict[str, Service]:
+    """Python is the agent's own. All its other tools are reached through the search sub-agent."""
+    services = {name: tool for name, tool in agent.tools.items() if name == "python"}
+    if others := [name for name in agent.tools if name != "python"]:
+        description = agent.ask.render("agents/search_service", tools=others)
+        services["search"] = Service(description, partial(_search, agent, others))
+    return {**services, **agent.services}
+
+
+def _search(parent: Agent, tools: list[str], question: str) -> str:
+    role = parent.ask.render("agents/search", question=question)
+    agent = replace(parent, name=f"{parent.name}/search", role=role, heard=(), scope=tools, services={})
+    try:
+        step, _ = act(agent, ["report"], agent.options.search_steps, look_first=True)
+    except BadAnswer as error:
+        return f"The search failed: {error.status}."
+    return f"{step.thought} {step.input}".strip()
+
+
+def _request(said: str, services: Mapping[str, Service]) -> tuple[tuple[str, str] | None, int]:
+    """The service and argument that a reply asks for, and where in the reply that request ends."""
+    for name in services:
+        if name != "python" and (line := re.search(rf"\b{name.upper()}\**:\**\s*(\S.*)", said)):
+            return (name, line[1].strip()), line.end()
+    blocks = list(_PYTHON.finditer(said)) if "python" in services else []
+    code = "\n".join(re.sub(rf"(?m)^{block[1]}", "", block[2]) for block in blocks)
+    return (("python", code), blocks[-1].end()) if _does_something(code) else (None, 0)
+
+
+def _does_something(code: str) -> bool:
+    """Code that only defines things has nothing to show: it is the answer to a programming task."""
+    try:
+        return not all(isinstance(statement, _DEFINITIONS) for statement in ast.parse(code).body)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return True  # the interpreter's complaint is worth seeing
