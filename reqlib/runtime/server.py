@@ -1,0 +1,110 @@
+"""An Ollama on this machine: the user's own if there is one, else a private one for the run."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from reqlib.errors import WorkbookError
+from reqlib.runtime.http import resolve
+
+VERSION = "0.24.0"
+USUAL = "http://127.0.0.1:11434"
+START_SECONDS = 120  # looking for GPUs can take a minute
+
+
+@contextlib.contextmanager
+def local_server(slots: int) -> Iterator[tuple[str, int | None]]:
+    """The server's URL, and its slots where we chose them."""
+    if host := os.environ.get("OLLAMA_HOST", "").strip():
+        yield resolve(host), None
+    elif _answers(USUAL):
+        yield USUAL, None
+    else:
+        with private_server(slots) as url:
+            yield url, slots
+
+
+@contextlib.contextmanager
+def private_server(slots: int) -> Iterator[str]:
+    """Shares the user's store of models, and nothing else."""
+    tether = Path(__file__).with_name("tether.py")
+    command = [sys.executable, "-P", str(tether), _binary(), "serve"]
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        url = f"http://127.0.0.1:{probe.getsockname()[1]}"
+    # Ollama would send its calls to its own runner through HTTP_PROXY. Pulls use HTTPS_PROXY, which stays.
+    environment = {name: value for name, value in os.environ.items() if name.upper() != "HTTP_PROXY"} | {
+        "OLLAMA_HOST": url,
+        "OLLAMA_NUM_PARALLEL": str(slots),
+        "OLLAMA_NO_CLOUD": "1",
+        "OLLAMA_NOPRUNE": "1",  # another server may be half-way through a download
+    }
+    with (
+        tempfile.TemporaryFile() as log,
+        # In a session of its own, so that Ctrl-C reaches us first. Leaving this block closes the pipe.
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment, start_new_session=True
+        ) as process,
+    ):
+        deadline = time.monotonic() + START_SECONDS
+        while not _answers(url):
+            if process.poll() is not None or time.monotonic() > deadline:
+                log.seek(0)
+                last = log.read().decode("utf-8", "replace").strip().rpartition("\n")[2]
+                raise WorkbookError(
+                    f"Ollama did not start ({last}): start one yourself, with `ollama serve`."
+                )
+            time.sleep(0.05)
+        yield url
+
+
+def _answers(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/api/version", trust_env=False, verify=False, timeout=5).is_success
+    except httpx.TransportError:
+        return False
+
+
+def _binary() -> str:
+    if found := shutil.which("ollama"):
+        return found
+    prefix = user_cache_path("reqlib") / f"ollama-{VERSION}"
+    places = os.pathsep.join(str(prefix / folder) for folder in ("bin", "Library/bin"))
+    complete = prefix / "complete"
+    try:
+        with FileLock(f"{prefix}.lock"):
+            if not complete.exists():
+                print(f"Installing Ollama {VERSION} from conda-forge into {prefix}", file=sys.stderr)
+                shutil.rmtree(prefix, ignore_errors=True)
+                with ThreadPoolExecutor(1) as thread:  # a notebook's own thread already runs an event loop
+                    thread.submit(asyncio.run, _install(prefix)).result()
+                complete.touch()
+    except Exception as error:  # rattler's errors have no common base
+        cause = " ".join(str(error).split())
+        raise WorkbookError(f"Cannot install Ollama ({cause}): get it from ollama.com/download.") from None
+    if found := shutil.which("ollama", path=places):
+        return found
+    raise WorkbookError(f"{prefix} has lost its Ollama: delete that folder, then run the same command.")
+
+
+async def _install(prefix: Path) -> None:
+    import rattler
+
+    # The virtual packages tell the solver of a GPU, so that it can choose a build for it.
+    machine = rattler.VirtualPackage.detect()
+    packages = await rattler.solve(["conda-forge"], [f"ollama =={VERSION}"], virtual_packages=machine)
+    await rattler.install(packages, prefix, show_progress=sys.stderr.isatty())
