@@ -1,0 +1,69 @@
+"""What the benchmarks share: their options, their tools and the paper's sample."""
+
+import random
+from collections.abc import Sequence
+from typing import Literal
+
+import orjson
+
+from reqlib import contracts
+from reqlib.contracts import Example, Item, Json, Tool
+from reqlib.tasks.catalogue import fetch
+from reqlib.workbook import Workbook
+
+SAMPLE = 400
+# These have no dev file, so the rows that the sample leaves out serve as one.
+_DEV_IS_THE_REST = ("bbh", "ifeval")
+
+
+class ToolOptions(contracts.Options):
+    python: bool = True  # off, a task that is not scored by running code needs no sandbox
+
+    def tools(self) -> list[Tool]:
+        from reqlib.runtime.tools import Python
+
+        return [Python()] if self.python else []
+
+
+class WebOptions(ToolOptions):
+    web: bool = False
+    search_url: str = "https://en.wikipedia.org/w/api.php"  # or a SearXNG server's /search
+    private_hosts: tuple[str, ...] = ()  # hosts on a private network that `read_page` may reach
+
+    def inactive(self) -> set[str]:
+        return set() if self.web else {"search_url", "private_hosts"}
+
+    def tools(self) -> list[Tool]:
+        from reqlib.runtime.tools_web import ReadPage, WebSearch
+
+        web: list[Tool] = [WebSearch(self.search_url), ReadPage(self.private_hosts)] if self.web else []
+        return super().tools() + web
+
+
+class Options(ToolOptions):
+    task: str
+    split: Literal["test", "dev"] = "test"
+
+
+def read(name: str, workbook: Workbook) -> list[Json]:
+    return [orjson.loads(line) for line in fetch(name, workbook).read_bytes().splitlines() if line.strip()]
+
+
+def sample(rows: Sequence[Json], size: int = SAMPLE) -> list[tuple[int, Json]]:
+    """The paper's sample, in the random order of its drawing, with each row's place in the file."""
+    return random.Random(42).sample(list(enumerate(rows)), min(size, len(rows)))
+
+
+def rows(options: Options, workbook: Workbook) -> list[tuple[int, Json]]:
+    if options.split == "test":
+        return sample(read(options.task, workbook))
+    if options.task not in _DEV_IS_THE_REST:
+        return sample(read(f"{options.task}_dev", workbook))
+    every = read(options.task, workbook)
+    tested = dict(sample(every))
+    return [(place, row) for place, row in sample(every, len(every)) if place not in tested]
+
+
+def example(options: Options, key: object, text: str, gold: object, group: str | None = None) -> Example:
+    prefix = options.task if options.split == "test" else f"{options.task}-dev"
+    return Example(Item(f"{prefix}-{key}", text), gold, group)

@@ -1,0 +1,70 @@
+"""HumanEval and MBPP: write a function, which passes if its hidden tests run to their end."""
+
+import json
+import re
+import secrets
+import textwrap
+from typing import Any
+
+from reqlib.answers import spoken
+from reqlib.contracts import Json, Task
+from reqlib.runtime import sandbox
+from reqlib.tasks import benchmark
+from reqlib.tasks.benchmark import Options
+from reqlib.workbook import Workbook
+
+SECONDS = 15  # of processor time; the slowest reference solution takes about 4
+_BLOCK = re.compile(r"```(\w*)[ \t]*\r?\n(.*?)(?:```|\Z)", re.DOTALL)
+# A pass is a fresh secret, printed after the last test. No exit status or other output counts.
+_JUDGE = """import json, os
+def judge():
+    with open(".job", encoding="utf-8") as file:
+        secret, parts = json.load(file)
+    verdict, write, leave, names = os.dup(1), os.write, os._exit, {}
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    for part in parts:
+        exec(part, names)
+    write(verdict, secret.encode())
+    leave(0)
+judge()
+"""
+
+
+def solution(reply: str, function: str) -> str:
+    """The last Python block that defines the function, else the last one, else the whole reply."""
+    text = spoken(reply).replace("<answer>", "").replace("</answer>", "")
+    blocks = [code for kind, code in _BLOCK.findall(text) if kind.lower() in ("", "py", "python", "python3")]
+    defining = [textwrap.dedent(code) for code in blocks if re.search(rf"\bdef {function}\b", code)]
+    return (defining or blocks or [text])[-1]
+
+
+def score(answer: Any, gold: Json) -> Json:
+    if answer is None:
+        return {"correct": False, "status": "no_answer"}
+    code = solution(str(answer), gold["function"])
+    # Indented code is the body of the function that the prompt began.
+    parts = [gold["before"] + code] if code.lstrip("\r\n")[:1].isspace() else [gold["before"], code]
+    secret = secrets.token_hex(16)
+    outcome = sandbox.python(_JUDGE, {".job": json.dumps([secret, [*parts, gold["tests"]]])}, SECONDS)
+    return {"correct": outcome.output == secret}
+
+
+def _humaneval(row: Json) -> tuple[str, str, str]:
+    text = f"Complete this Python function.\n\n```python\n{row['prompt'].strip()}\n```"
+    return text, row["prompt"], f"{row['test']}\ncheck({row['entry_point']})"
+
+
+def _mbpp(row: Json) -> tuple[str, str, str]:
+    return row["prompt"], "\n".join(row["test_imports"]), "\n".join(row["test_imports"] + row["test_list"])
+
+
+def load(options: Options, workbook: Workbook) -> Task:
+    sandbox.require()
+    examples = []
+    for _, row in benchmark.rows(options, workbook):
+        text, before, tests = (_humaneval if options.task == "humaneval" else _mbpp)(row)
+        gold = {"function": row["entry_point"], "before": before, "tests": tests}
+        examples.append(benchmark.example(options, re.sub(r"\D", "", str(row["task_id"])), text, gold))
+    contract = "Give the whole function, with its imports, in one ```python block."
+    return Task(examples, score, contract, options.tools(), extract=None, public=True)
