@@ -1,1 +1,5 @@
-"""Reads and writes users' own backlog files."""
+"""Reading and writing users' own files."""
+
+from reqlib.backlog.reading import Backlog, Row, read
+
+__all__ = ["Backlog", "Row", "read"]

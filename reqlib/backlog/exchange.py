@@ -1,0 +1,55 @@
+"""ReqIF, plain or zipped, as DOORS, Polarion and others export it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from reqlib.backlog.files import archive_of, bytes_of, parsing
+from reqlib.backlog.markup import parse
+from reqlib.backlog.table import Known, Table, from_records
+
+
+def read(path: Path, known: Known) -> list[Table]:
+    from lxml import etree
+    from reqif.parser import ReqIFParser
+
+    data, records = bytes_of(path), []
+    with parsing(path, "ReqIF"):
+        documents = [data]
+        if data.startswith(b"PK"):
+            archive = archive_of(data)
+            documents = [archive.read(name) for name in archive.namelist() if name.lower().endswith(".reqif")]
+        for document in documents:
+            xml = etree.tostring(etree.fromstring(document), encoding="unicode")  # XML names its own encoding
+            records += _records(ReqIFParser.parse_from_string(xml))
+    return [from_records("", records)]
+
+
+def _records(bundle: Any) -> Iterator[dict[str, str]]:
+    """A record an object, in the order of the documents, then any object that no document places."""
+    content = bundle.core_content.req_if_content
+    names = {}
+    for kind in [*(content.data_types or []), *(content.spec_types or [])]:
+        members = getattr(kind, "values", None) or getattr(kind, "attribute_definitions", None) or []
+        names.update({each.identifier: each.long_name or each.identifier for each in [kind, *members]})
+    objects = {each.identifier: each for each in content.spec_objects or []}
+    placed = [
+        node.spec_object
+        for specification in content.specifications or []
+        for node in bundle.iterate_specification_hierarchy(specification)
+    ]
+    for identifier in dict.fromkeys([*placed, *objects]):
+        if each := objects.get(identifier):
+            record = {names.get(own.definition_ref, "value"): _value(own, names) for own in each.attributes}
+            kind = names.get(each.spec_object_type, "")
+            yield record | {"Object type": kind, "ReqIF identifier": identifier}
+
+
+def _value(attribute: Any, names: dict[str, str]) -> str:
+    if isinstance(attribute.value, list):
+        return ", ".join(names.get(choice, choice) for choice in attribute.value)
+    if attribute.value_stripped_xhtml is not None:
+        return parse(attribute.value_stripped_xhtml).to_text().strip()
+    return (attribute.value or "").strip()

@@ -1,0 +1,120 @@
+"""What a file already says about a row: that it is a bug or a chore, its labels, a correction of ours."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from reqlib.backlog.columns import OURS, having, role
+from reqlib.backlog.table import Table
+from reqlib.backlog.words import demands, fold, quoted
+from reqlib.errors import WorkbookError
+from reqlib.tasks.labels import CATEGORIES, CATEGORIES_PT
+
+Labels = dict[str, str]  # any of type, category and priority, as codes
+FIELDS = ("type", "category", "priority")
+_KINDS = {
+    "bug": "bug|defect|regression|hotfix|fix|erro|defeito",
+    "chore": "chore|spike|refactor(ing)?|tech(nical)? debt|dependencies|housekeeping|test (case|plan|suite)"
+    "|impediment|question|divida tecnica|debito tecnico|refatoracao",
+    "epic": "epic|epico|initiative|iniciativa",
+}
+_PREFIX = re.compile(r"\[([\w ]{3,20})\]|([\w ]{3,20})(?:\([\w./-]+\))?:")  # "[Bug] ...", "chore(ci): ..."
+_WORDS = {
+    "type": {
+        "F": "f|fr|rf|(requisito )?funcional|functional( requirement)?",
+        "NF": "nf|nfr|rnf|(requisito )?nao ?funcional|non ?functional( requirement)?",
+    },
+    "category": {
+        code: fold(code) + f"|{name}|{fold(CATEGORIES_PT[code])}" for code, name in CATEGORIES.items()
+    },
+    # High, Medium and Low are not MoSCoW, and most trackers fill them in by default.
+    "priority": {
+        "M": "m|must( have)?|essencial|obrigatorio",
+        "S": "s|should( have)?|importante",
+        "C": "c|could( have)?|desejavel",
+        "W": "w|(wont|will not)( have)?",
+    },
+}
+
+
+@lru_cache(maxsize=4096)
+def code(field: str, word: str) -> str | None:
+    return next((code for code, words in _WORDS[field].items() if re.fullmatch(words, fold(word))), None)
+
+
+@lru_cache(maxsize=4096)
+def _kind(word: str) -> str:
+    bare = re.sub("^(type|kind|tipo) ", "", fold(word))
+    return next((kind for kind, words in _KINDS.items() if re.fullmatch(words, bare)), "")
+
+
+class Marks:
+    """Reads the marks in each row of one table."""
+
+    def __init__(self, table: Table) -> None:
+        self.kinds, self.tags = having(table, "kind", "class"), having(table, "tags")
+        self.sources = {
+            column: fields
+            for roles, fields in ((("kind", "class", "tags"), FIELDS[:2]), (("priority",), FIELDS[2:]))
+            for column in having(table, *roles)
+            if _holds(table, column, fields)
+        }
+        self.ours = {field: table.find(OURS + field) for field in (*FIELDS, "proposed")}
+
+    def kind(self, row: list[str], text: str) -> str:
+        """Bug, chore or epic, by the tracker's type, a label or a prefix; empty for a requirement."""
+        words = [row[column] for column in self.kinds]
+        words += [tag for column in self.tags if row[column] for tag in re.split("[,;]", row[column])]
+        if (prefix := _PREFIX.match(text)) and not demands(text.partition("\n")[0]):
+            words.append(prefix[1] or prefix[2])
+        return next(filter(None, map(_kind, words)), "")
+
+    def labels(self, row: list[str]) -> Labels:
+        found = {
+            field: value
+            for column, fields in self.sources.items()
+            for field in fields
+            if (value := code(field, row[column]))
+        }
+        return _consistent(found)
+
+    def corrections(self, row: list[str], name: str) -> Labels:
+        """Our cells that no longer hold what we proposed."""
+        cells = {field: row[column] for field, column in self.ours.items() if column is not None}
+        if "proposed" not in cells:
+            return {}
+        proposed, found = dict(re.findall(r"(\w+)=(\w+)", cells["proposed"])), {}
+        for field in FIELDS:
+            cell = cells.get(field, "")
+            value = code(field, cell)
+            if cell and not value and not (field == "type" and _kind(cell)):
+                allowed = ", ".join(_WORDS[field])
+                raise WorkbookError(f"{name}: {quoted(cell)} in {OURS}{field} is not one of {allowed}.")
+            if value and value != proposed.get(field):
+                found[field] = value
+        return _consistent(found)
+
+
+def proposal(labels: Mapping[str, str | None]) -> str:
+    """What we proposed, in the form that `corrections` reads back."""
+    return " ".join(f"{field}={value}" for field, value in labels.items() if value)
+
+
+def _consistent(labels: Labels) -> Labels:
+    """Only a non-functional requirement has a category."""
+    if labels.get("type") == "F":
+        labels.pop("category", None)
+    return {"type": "NF"} | labels if "category" in labels else labels
+
+
+def _holds(table: Table, column: int, fields: tuple[str, ...]) -> bool:
+    """Whether a column is one of labels, and not, say, of product areas that include "Security"."""
+    cells = [
+        cell for cell in table.sample(column) if not _kind(cell) and fold(cell) not in ("", "n a", "none")
+    ]
+    coded = [cell for cell in cells if any(code(field, cell) for field in fields)]
+    if role(table.header[column])[0] == "tags" and not any(code("type", cell) for cell in coded):
+        return False  # a tag "security" is a topic: functional stories carry it too
+    return bool(coded) and len(coded) >= 0.8 * len(cells)

@@ -1,0 +1,51 @@
+"""Excel and OpenDocument workbooks."""
+
+from __future__ import annotations
+
+import io
+import re
+from pathlib import Path
+
+from reqlib.backlog.files import archive_of, bytes_of, parsing
+from reqlib.backlog.table import Known, Table, check_cells, from_grid
+
+
+def read(path: Path, known: Known) -> list[Table]:
+    from python_calamine import SheetVisibleEnum, load_workbook
+
+    data, tables = bytes_of(path), []
+    with parsing(path, "a workbook"):
+        if data.startswith(b"PK"):
+            _check_extent(data)
+        workbook = load_workbook(io.BytesIO(data))
+        for sheet in workbook.sheets_metadata:
+            cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+            grid = (list(map(cell_text, row)) for row in cells.to_python(skip_empty_area=False))
+            table = from_grid(sheet.name, grid, known)
+            table.hidden = sheet.visible != SheetVisibleEnum.Visible
+            tables.append(table)
+    return [table for table in tables if table.header]
+
+
+def cell_text(value: object) -> str:
+    """A value as a spreadsheet shows it: 1, not 1.0."""
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return "" if value is None else str(value)
+
+
+def _check_extent(data: bytes) -> None:
+    """A sheet is loaded as a full rectangle, so one stray cell far away could take all the memory."""
+    archive = archive_of(data)
+    for name in archive.namelist():
+        if "worksheets/" in name:
+            xml = archive.read(name)
+            filled = rb'"[^>/]*>'
+            columns = set(re.findall(rb'c r="([A-Z]{2,3})\d+' + filled, xml))
+            rows = map(int, re.findall(rb'c r="[A-Z]+(\d+)' + filled, xml) if columns else [])
+            width = max((_column_number(letters) for letters in columns), default=0)
+            check_cells(max(rows, default=0), width)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
