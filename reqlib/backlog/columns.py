@@ -38,10 +38,10 @@ ROLES = {
         f"({_THING} )?details?|detalhes|content",
     ],
     "kind": [f"({_THING} ?)?(type|kind)|tracker|tipo( d[eoa] [\\w ]+)?"],
-    "tags": ["labels?|tags?|etiquetas?|rotulos?|categorias"],
+    "tags": ["(labels?|tags?|etiquetas?|rotulos?|categorias)( \\d+)?"],
     "class": ["(nfr? )?(category|class|classification|subtype)|categoria|classe|classificacao|f nf"],
     "priority": ["priority|prioridade|(priority |prioridade )?moscow( priority)?"],
-    "other": ["status|state|estado|situacao|owner|assignee|assigned to|responsavel|notes|source|release"],
+    "other": ["status|state|estado|situacao|owner|assignee|responsavel|notes|source|release", "triage \\w+"],
 }
 _TEXT_WORDS = re.compile(
     r"\b(requirements?|requisitos?|te?xto?|story|historia|description|descricao|need|feature)\b"

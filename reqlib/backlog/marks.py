@@ -78,7 +78,14 @@ class Marks:
             for field in fields
             if (value := code(field, row[column]))
         }
-        return _consistent(found)
+        return consistent(found)
+
+    def dismissed(self, row: list[str]) -> str:
+        """The kind that the user put in place of our type, to say that the row is no requirement."""
+        type_, proposed = self.ours["type"], self.ours["proposed"]
+        if type_ is None or proposed is None or f"type={_kind(row[type_])}" in row[proposed]:
+            return ""
+        return _kind(row[type_])
 
     def corrections(self, row: list[str], name: str) -> Labels:
         """Our cells that no longer hold what we proposed."""
@@ -94,7 +101,7 @@ class Marks:
                 raise WorkbookError(f"{name}: {quoted(cell)} in {OURS}{field} is not one of {allowed}.")
             if value and value != proposed.get(field):
                 found[field] = value
-        return _consistent(found)
+        return consistent(found)
 
 
 def proposal(labels: Mapping[str, str | None]) -> str:
@@ -102,7 +109,7 @@ def proposal(labels: Mapping[str, str | None]) -> str:
     return " ".join(f"{field}={value}" for field, value in labels.items() if value)
 
 
-def _consistent(labels: Labels) -> Labels:
+def consistent(labels: Labels) -> Labels:
     """Only a non-functional requirement has a category."""
     if labels.get("type") == "F":
         labels.pop("category", None)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reqlib.backlog import columns, tables
-from reqlib.backlog.marks import Labels, Marks
+from reqlib.backlog.marks import Labels, Marks, consistent
 from reqlib.backlog.selection import select
 from reqlib.backlog.table import Table
 from reqlib.backlog.words import counted, fold, is_sentence, listed, quoted, tidy
@@ -18,9 +18,7 @@ from reqlib.errors import WorkbookError
 
 MAX_CHARACTERS = 2000  # of one item, as the model sees it
 _TOTAL = re.compile(r"(sub|grand )?tota(l|ls|is)( geral)?[\s:\d]*", re.IGNORECASE)
-_GUARDED = re.compile(
-    r"^'(?='*[=+@-])"
-)  # the apostrophe with which our CSV keeps a cell from being a formula
+_GUARDED = re.compile(r"^'(?='*[=+@-])")  # what keeps a cell of our CSV from being a formula
 
 
 @dataclass(slots=True)
@@ -30,9 +28,18 @@ class Row:
     text: str
     left_out: str = ""  # why, if it is
     kind: str = ""  # "bug", "chore" or "epic", if it is not a requirement
+    dismissed: bool = False  # it was the user who said so, in a file that we wrote
     notes: list[str] = field(default_factory=list)
     labels: Labels = field(default_factory=dict)  # the file's own
     corrections: Labels = field(default_factory=dict)  # of what we wrote earlier
+
+    @property
+    def is_requirement(self) -> bool:
+        return not self.left_out and not self.kind
+
+    @property
+    def gold(self) -> Labels:
+        return consistent(self.labels | self.corrections)
 
     @property
     def name(self) -> str:
@@ -106,7 +113,10 @@ def _rows(table: Table, chosen: columns.Columns, marks: Marks) -> Iterator[Row]:
             row.left_out = "a pull request"
         else:
             row.labels, row.corrections = marks.labels(cells), marks.corrections(cells, row.name)
-            row.kind = "" if "type" in row.corrections else marks.kind(cells, text)
+            row.kind = marks.dismissed(cells) or (
+                "" if "type" in row.corrections else marks.kind(cells, text)
+            )
+            row.dismissed = bool(marks.dismissed(cells))
         yield row
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 from reqlib.backlog.columns import Columns
 from reqlib.backlog.documents import Passage
-from reqlib.backlog.table import Table, from_records
+from reqlib.backlog.table import Table, distinct, from_records
 from reqlib.backlog.tables import names
 from reqlib.backlog.words import counted, demands, fold, listed, quoted
 from reqlib.errors import WorkbookError
@@ -19,15 +18,17 @@ _WANTED = re.compile(
     r"|(non ?)?functional|funcionais|n?frs?|rn?fs?|issues|items|cards)\b"
 )
 _ASIDE = re.compile(
-    r"(\d+ )*((table of )?contents|sumario|indice|glossar\w+|definitions|definicoes|references|referencias|roles"
+    r"(\d+ )*((table of )?contents|sumario|indice|glossar\w+|definitions|definicoes|references|referencias"
+    r"|roles|stakeholders"
     r"|(change|revision|version|document) ?(log|history)|revisions|historico.*|revisoes|risks|riscos|read ?me"
-    r"|notes|notas|instructions|instrucoes|legend\w*|out of scope|fora d[eo] escopo|open questions|stakeholders)"
+    r"|notes|notas|instructions|instrucoes|legend\w*|out of scope|fora d[eo] escopo|open questions)"
 )
 Found = tuple[Table, Columns]
 
 
 def select(tables: list[Table], choose: Callable[[Table], Columns]) -> Found:
     """`choose` raises for a table that has no text column, or several."""
+    tables = [table for table in tables if table.name != "Triage summary"] or tables  # a sheet of our own
     if len(tables) == 1:
         return tables[0], choose(tables[0])
     readable, errors = [], {}
@@ -85,11 +86,7 @@ def _merge(taken: list[Found]) -> Found:
     first: dict[str, str] = {}
     records = []
     for table, columns in taken:
-        seen: Counter[str] = Counter()
-        header = []
-        for name in table.header:
-            seen[name] += 1
-            header.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        header = distinct(table.header)
         parts = dict(zip(reversed(columns.text), ("text", "before", "before that"), strict=False))
         for index, part in [*parts.items(), *([(columns.id, "id")] if columns.id is not None else [])]:
             free = header[index] if header[index] not in first.values() else "Title"

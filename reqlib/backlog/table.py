@@ -68,6 +68,19 @@ def from_grid(name: str, grid: Iterable[Sequence[str]], known: Known) -> Table:
     return Table(name, names, body, numbers[start:], notices)
 
 
+def distinct(header: Sequence[str]) -> list[str]:
+    """Column names with their repeats numbered: Jira gives each label a column called Labels."""
+    names: dict[str, None] = {}
+    uses: Counter[str] = Counter()
+    for name in header:
+        free = name
+        while free in names:
+            uses[name] += 1
+            free = f"{name} ({uses[name] + 1})"
+        names[free] = None
+    return list(names)
+
+
 def check_cells(rows: int, columns: int) -> None:
     if rows * columns > MAX_CELLS:
         raise WorkbookError(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 MEMORY = 2**30  # bytes, for all of its processes together
 PROCESSES = 32  # threads included
-DISK = 64 * 2**20  # bytes, in each writable folder
+DISK = 128 * 2**20  # bytes, in each writable folder
 HOME = "/scratch"
 STARTED = b"\0"  # printed first, so that a sandbox that fails is not taken for code that fails
 
@@ -93,7 +93,7 @@ def confined(
     for folder in (HOME, "/tmp", "/dev/shm"):
         line += ["--size", str(DISK), "--tmpfs", folder]
     for name, descriptor in files.items():
-        line += ["--ro-bind-data", str(descriptor), f"{HOME}/{name}"]
+        line += ["--file", str(descriptor), f"{HOME}/{name}"]
     for name, value in _ENVIRONMENT.items():
         line += ["--setenv", name, value]
     line += [*view, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", HOME]

@@ -23,7 +23,7 @@ from reqlib.runtime import confinement
 OUTPUT = 2**20  # bytes
 _PATIENCE = 3  # seconds on the clock for each of processor time, so that a busy machine fails nothing
 _CORES = threading.Semaphore(os.cpu_count() or 1)
-Files = Mapping[str, Path | str]  # by name: a file to copy, or the text itself
+Files = Mapping[str, Path | bytes]  # by name: a file to copy, or the content itself
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def run(
     installs: Sequence[Path] = (),
     reply: Callable[[bytes], bytes] | None = None,
 ) -> Outcome:
-    """Run a command in an empty folder that holds read-only copies of `files`.
+    """Run a command in an empty folder that holds copies of `files`.
 
     It also sees the programs and libraries of `installs`. With `reply`, each line that it prints is
     answered on its standard input, and the clock stops meanwhile.
@@ -95,10 +95,7 @@ def _run(
             return file.fileno()
 
         try:
-            copies = {
-                name: opened(source.encode(errors="replace") if isinstance(source, str) else source)
-                for name, source in files.items()
-            }
+            copies = {name: opened(source) for name, source in files.items()}
             seccomp = opened(confinement.call_filter())
             line = confinement.confined(bwrap, seconds, installs, copies, seccomp, root=os.getuid() == 0)
             process = subprocess.Popen(

@@ -54,14 +54,21 @@ def sample(rows: Sequence[Json], size: int = SAMPLE) -> list[tuple[int, Json]]:
     return random.Random(42).sample(list(enumerate(rows)), min(size, len(rows)))
 
 
+def apart(dev: Sequence[Json], test: Sequence[Json]) -> list[Json]:
+    """The dev rows that ask nothing that a test row asks. Several of the files overlap."""
+    field = next(name for name in ("question", "problem", "prompt", "input", "context") if name in test[0])
+    tested = {row[field] for row in test}
+    return [row for row in dev if row[field] not in tested]
+
+
 def rows(options: Options, workbook: Workbook) -> list[tuple[int, Json]]:
-    if options.split == "test":
-        return sample(read(options.task, workbook))
-    if options.task not in _DEV_IS_THE_REST:
-        return sample(read(f"{options.task}_dev", workbook))
     every = read(options.task, workbook)
-    tested = dict(sample(every))
-    return [(place, row) for place, row in sample(every, len(every)) if place not in tested]
+    test = sample(every, len(every) if options.task == "math500" else SAMPLE)
+    if options.split == "test":
+        return test
+    if options.task in _DEV_IS_THE_REST:
+        return sample(apart(every, [row for _, row in test]))
+    return sample(apart(read(f"{options.task.removesuffix('500')}_dev", workbook), every))
 
 
 def example(options: Options, key: object, text: str, gold: object, group: str | None = None) -> Example:

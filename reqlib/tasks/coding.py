@@ -1,6 +1,6 @@
 """HumanEval and MBPP: write a function, which passes if its hidden tests run to their end."""
 
-import json
+import marshal
 import re
 import secrets
 import textwrap
@@ -16,15 +16,16 @@ from reqlib.workbook import Workbook
 SECONDS = 15  # of processor time; the slowest reference solution takes about 4
 _BLOCK = re.compile(r"```(\w*)[ \t]*\r?\n(.*?)(?:```|\Z)", re.DOTALL)
 # A pass is a fresh secret, printed after the last test. No exit status or other output counts.
-_JUDGE = """import json, os
+_JUDGE = """import marshal, os
 def judge():
-    with open(".job", encoding="utf-8") as file:
-        secret, parts = json.load(file)
-    verdict, write, leave, names = os.dup(1), os.write, os._exit, {}
+    with open(".job", "rb") as file:
+        secret, parts = marshal.load(file)
+    os.remove(".job")
+    verdict, run, write, leave, names = os.dup(1), exec, os.write, os._exit, {}
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     for part in parts:
-        exec(part, names)
+        run(part, names)
     write(verdict, secret.encode())
     leave(0)
 judge()
@@ -46,7 +47,7 @@ def score(answer: Any, gold: Json) -> Json:
     # Indented code is the body of the function that the prompt began.
     parts = [gold["before"] + code] if code.lstrip("\r\n")[:1].isspace() else [gold["before"], code]
     secret = secrets.token_hex(16)
-    outcome = sandbox.python(_JUDGE, {".job": json.dumps([secret, [*parts, gold["tests"]]])}, SECONDS)
+    outcome = sandbox.python(_JUDGE, {".job": marshal.dumps([secret, [*parts, gold["tests"]]])}, SECONDS)
     return {"correct": outcome.output == secret}
 
 

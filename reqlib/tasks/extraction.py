@@ -60,10 +60,10 @@ def number(reply: str) -> str | None:
     """The last number of the stated answer, else of the last box, else of the reply."""
     text = spoken(reply)
     for part in filter(None, (stated(text), boxed(text), text)):
-        part = re.sub(r"(?<=\d)(?:,|\{,\}|,\\!|\\,)(?=\d{3}(?!\d))|\\?[$€£]", "", boxed(part) or part)
+        part = re.sub(r"(?<=\d)(?:,|\{,\}|,\\!|\\,)(?=\d{3}(?!\d))|\\?[$€£]|(?<=[a-z}])\^\{?\d", "", boxed(part) or part)
         part = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", part.replace("−", "-"))
         if found := _NUMBER.findall(part):
-            if "\n" not in part and re.search(r"\\sqrt|\\pi|\^\{?\d", part.rpartition("=")[2]):
+            if "\n" not in part and re.search(r"\\sqrt|\\pi|\d\^\{?\d", part.rpartition("=")[2]):
                 return part  # 3\sqrt{2} is an answer, and is not 2
             top, _, bottom = found[-1].partition("/")
             return str(Fraction(top) / int(bottom or 1))
@@ -73,7 +73,7 @@ def number(reply: str) -> str | None:
 def letter(reply: str) -> str | None:
     """A stated letter, else MMLU-Pro's own three rules in turn."""
     text = spoken(reply)
-    if lone := re.match(r"\W*(?:[Oo]ption |\\boxed\{)?\W*([A-J])(?! [a-z])\b", stated(text) or ""):
+    if lone := re.match(r"\W*(?:[Oo]ption |\\boxed\{)?\W*([A-J])\b(?<![AI](?= [a-z]))", stated(text) or ""):
         return lone[1]
     first = re.search(r"answer is \(?([A-J])", text) or re.search(r"(?m)^.*[aA]nswer:\s*([A-J])", text)
     return first[1] if first else next(reversed(re.findall(r"\b[A-J]\b", text)), None)
@@ -81,8 +81,9 @@ def letter(reply: str) -> str | None:
 
 def exact(reply: str) -> str | None:
     """Case and spacing aside, and an option by its letter. Order and brackets count."""
-    said = " ".join((phrase(reply) or "").casefold().split())
-    option = re.fullmatch(r"(?:option )?\(?([a-z])\)(?:[ .:](?!.*\([a-z]\)).*)?", said)
+    said = phrase(reply) or boxed(spoken(reply)) or ""
+    said = " ".join((boxed(said) or said).casefold().split())
+    option = re.fullmatch(r"(?:option )?\(?([a-z])(?:[).:](?:[ .:](?!.*\([a-z]\)).*)?)?", said)
     return option[1] if option else said or None
 
 

@@ -6,6 +6,7 @@ import orjson
 
 from reqlib.contracts import Example, Item, Json, Task
 from reqlib.errors import WorkbookError
+from reqlib.runtime.confinement import DISK
 from reqlib.runtime.tools_files import ReadFile
 from reqlib.tasks import benchmark
 from reqlib.tasks.scorers import RULES
@@ -43,6 +44,8 @@ def _example(row: Json, folder: Path) -> Example:
     files = (folder / name,) if (name := row.get("file_name")) else ()
     if files and not (files[0].parent == folder and files[0].is_file()):
         raise WorkbookError(f"Task {key} has the attachment {name}, which is not in {folder}: put it there.")
+    if files and files[0].stat().st_size > DISK // 2:
+        raise WorkbookError(f"{files[0]} is past the limit of {DISK >> 21} MiB: leave out task {key}.")
     return Example(Item(key, text, files), None if gold == "?" else gold, level)  # the test split hides gold
 
 
@@ -50,4 +53,6 @@ def load(options: Options, workbook: Workbook) -> Task:
     folder = workbook.root / Path(options.gaia_folder).expanduser()
     rows = _rows(folder)
     examples = [_example(row, folder) for _, row in benchmark.sample(rows, len(rows))]
+    if not 0 < len(rows) == len({example.item.id for example in examples}):
+        raise WorkbookError(f"The metadata in {folder} must list tasks, each with a task_id of its own.")
     return RULES["gaia"].task(examples, [ReadFile(), *options.tools()])

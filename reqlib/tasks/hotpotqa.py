@@ -31,8 +31,7 @@ def load(options: Options, workbook: Workbook) -> Task:
     with fetch("hotpotqa", workbook).open(encoding="utf-8", newline="") as file:
         rows = [_from_csv(row) for row in csv.DictReader(file)]
     if options.split == "dev":
-        tested = {row["_id"] for row in rows}
-        rows = [row for row in benchmark.read("hotpotqa_dev", workbook) if row["_id"] not in tested]
+        rows = benchmark.apart(benchmark.read("hotpotqa_dev", workbook), rows)
     # Sorted, so that a paragraph's place says nothing of which question it belongs to.
     search = Search(sorted(f"{title}: {''.join(text)}" for row in rows for title, text in row["context"]))
     examples = [

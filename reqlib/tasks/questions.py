@@ -56,14 +56,6 @@ _BENCHMARKS = {
 
 
 def _rows(options: Options, workbook: Workbook) -> list[tuple[int, Json]]:
-    if options.task == "math500":
-        whole = benchmark.read("math500", workbook)
-        if options.split == "test":
-            return benchmark.sample(whole, len(whole))
-        tested = {row["problem"] for row in whole}
-        return benchmark.sample(
-            [r for r in benchmark.read("math_dev", workbook) if r["problem"] not in tested]
-        )
     rows = benchmark.rows(options, workbook)
     for place, row in rows:
         if (options.task, place) == ("math", 348):  # its answer has two parts, each in a box of its own

@@ -1,0 +1,101 @@
+"""One style for every figure, and the plot that most questions end in."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours. Series differ in their marker too, so that they survive a grey printer.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
+MARKERS = "osD^vPX*"
+STYLE = {
+    "font.family": "DejaVu Sans",  # comes with matplotlib, so it is the same everywhere
+    "figure.constrained_layout.use": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": "0.92",
+    "legend.frameon": False,
+    "text.parse_math": False,
+    "svg.hashsalt": "reqlib",
+    "pdf.fonttype": 42,
+}
+UNDATED: dict[str, dict[str, Any]] = {
+    "svg": {"Date": None, "Creator": None},
+    "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
+    "png": {"Software": None},
+}
+
+
+def use_style() -> None:
+    sns.set_theme(context="paper", style="whitegrid", palette=COLOURS, rc=STYLE)
+
+
+def subplots(rows: int = 1, columns: int = 1, *, size: tuple[float, float] = (6.5, 3.5), **how: Any) -> Any:
+    """Like pyplot's, in inches; but the figure is shown only when it is given to `Page.figure`."""
+    use_style()
+    figure = Figure(figsize=size)
+    return figure, figure.subplots(rows, columns, **how)
+
+
+def labels(table: pd.DataFrame, keys: Sequence[str]) -> list[str]:
+    """A name for each row, from its levels. A level that is not a word is given with its key."""
+
+    def name(key: str, level: Any) -> str:
+        return level if isinstance(level, str) else f"{key} {level}"
+
+    rows = table[list(keys)].to_dict("records") if keys else [{}] * len(table)
+    return [", ".join(name(k, v) for k, v in row.items() if not pd.isna(v)) or "all" for row in rows]
+
+
+def forest(
+    table: pd.DataFrame,
+    value: str,
+    rows: Sequence[str],
+    *,
+    xlabel: str,
+    hue: str | None = None,
+    low: str = "low",
+    high: str = "high",
+    line: float | None = 0,
+    ax: Axes | None = None,
+) -> Figure | None:
+    """Estimates with their intervals: a line for each combination of `rows`, a colour for each `hue`."""
+    if table.empty:
+        return None
+    names = pd.Series(labels(table, rows), index=table.index)
+    place = {name: index for index, name in enumerate(names.unique())}
+    series = list(table.groupby(hue, sort=False, dropna=False)) if hue else [("", table)]
+    if ax is None:
+        _, ax = subplots(size=(6.5, 1.2 + len(place) * (0.15 + 0.12 * len(series))))
+    for index, (name, part) in enumerate(series):
+        y = names[part.index].map(place) + (index - (len(series) - 1) / 2) * 0.7 / len(series)
+        colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
+        ax.hlines(y, part[low].astype(float), part[high].astype(float), color=colour)
+        ax.plot(part[value].astype(float), y, marker, color=colour, label=str(name))
+    if line is not None:
+        ax.axvline(line, color="0.3", linewidth=0.8, zorder=1)
+    ax.set_yticks(range(len(place)), list(place))
+    ax.set(xlabel=xlabel, ylabel=", ".join(rows), ylim=(len(place) - 0.5, -0.5))
+    ax.grid(axis="y", visible=False)
+    if hue:
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=min(len(series), 3))
+    return ax.get_figure(root=True)
+
+
+def render(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
+    """The same bytes for the same figure: no date, no random ids."""
+    files = {}
+    with mpl.rc_context({"figure.constrained_layout.use": False}):
+        for suffix in formats:
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=suffix, dpi=130, metadata=UNDATED[suffix])
+            files[suffix] = buffer.getvalue()
+            figure.set_layout_engine(None)  # laying out is half the cost, and once is enough
+    return files

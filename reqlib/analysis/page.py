@@ -1,0 +1,103 @@
+"""What an analysis notebook reads, and how it shows and saves what it finds."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import pandas as pd
+from IPython.display import Markdown, display
+from matplotlib.figure import Figure
+
+from reqlib.analysis import figures, tables
+from reqlib.analysis.frames import Results
+from reqlib.analysis.provenance import Sizes, sizes_of
+from reqlib.analysis.text import escape_markdown
+from reqlib.workbook import Workbook
+
+
+@dataclass(frozen=True)
+class Order:
+    """What `reqlib report` asks of the notebook that it is about to run."""
+
+    outputs: str
+    draft: str  # the folder to save in
+    sizes: Sizes  # the records to read
+    formats: list[str]  # of the figures
+
+
+order: Order | None = None
+
+
+@lru_cache(maxsize=4)
+def _results(folder: Path, sizes: str) -> Results:
+    return Results(folder, json.loads(sizes))
+
+
+class Page:
+    """One notebook's view of a study. It saves drafts; `reqlib report` puts them in their place."""
+
+    def __init__(self, study: str, number: str, outputs: str | os.PathLike[str] | None = None) -> None:
+        self.workbook = Workbook.find(order.outputs if order else outputs)
+        self.number = number
+        self.draft = Path(order.draft) if order else self.workbook.outputs / study / "executed"
+        self.results = self.read(study)
+        figures.use_style()
+
+    def read(self, study: str) -> Results:
+        """Any study's results. The tables will name its records among their sources."""
+        folder = self.workbook.recorded(study)
+        if order:
+            self._save(f"read/{study}", b"")
+        return _results(folder, json.dumps(order.sizes.get(study, {}) if order else sizes_of(folder)))
+
+    def say(self, markdown: str) -> None:
+        display(Markdown(markdown))
+
+    def answer(self, markdown: str) -> None:
+        """The notebook's answer to its question. The report's front page and the terminal repeat it."""
+        self._save(f"tables/{self._name('answer')}.md", f"{markdown}\n".encode())
+        shown = {"text/markdown": f"**Answer.** {markdown}", "text/plain": markdown}
+        display(shown, metadata={"answer": True}, raw=True)
+
+    def table(self, frame: pd.DataFrame, name: str, caption: str) -> None:
+        """Show a table, and save it as CSV, Markdown and LaTeX. An index is kept only if it has a name."""
+        if frame.empty:
+            return self.say(f"*Nothing to show yet for: {escape_markdown(caption)}*")
+        frame, name = frame.reset_index(drop=not any(frame.index.names)), self._name(name)
+        self._save(f"tables/{name}.csv", tables.to_csv(frame).encode())
+        self._save(f"tables/{name}.md", tables.to_markdown(frame, caption).encode())
+        self._save(f"tables/{name}.tex", tables.to_latex(frame, caption, name).encode())
+        self.show(frame, caption)
+
+    def show(self, frame: pd.DataFrame, caption: str) -> None:
+        """Show a table without saving it."""
+        if not frame.empty:
+            frame = frame.reset_index(drop=not any(frame.index.names))
+            shown = {"text/html": tables.to_html(frame, caption), "text/plain": tables.to_text(frame)}
+            display(shown, raw=True)
+
+    def figure(self, figure: Figure | None, name: str, caption: str) -> None:
+        """Show a figure, and save it as SVG and PDF. None stands for one that has no data yet."""
+        if figure is None:
+            return self.say(f"*Nothing to draw yet for: {escape_markdown(caption)}*")
+        files = figures.render(figure, order.formats if order else ["png", "svg", "pdf"])
+        if image := files.pop("png", None):
+            shown = {"image/png": base64.b64encode(image).decode(), "text/plain": caption}
+            display(shown, metadata={"caption": caption}, raw=True)
+        for suffix, content in files.items():
+            self._save(f"figures/{self._name(name)}.{suffix}", content)
+        self.say(f"*{escape_markdown(caption)}*")
+
+    def _name(self, name: str) -> str:
+        return re.sub(r"[^\w-]+", "_", f"{self.number}_{name}", flags=re.ASCII)
+
+    def _save(self, name: str, content: bytes) -> None:
+        path = self.draft / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)

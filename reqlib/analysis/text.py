@@ -1,0 +1,49 @@
+"""Text from users and models, made safe to set in Markdown and LaTeX."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+LATEX = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[*"},  # at the start of a row, these would belong to the \\ before
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "–": "--",
+    "—": "---",
+    "−": "$-$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "→": r"$\rightarrow$",
+    "Δ": r"$\Delta$",
+    "α": r"$\alpha$",
+    "κ": r"$\kappa$",
+}
+
+
+def escape_markdown(text: str) -> str:
+    """On one line. An underscore within a word, and a bracket that opens no link, mean nothing and stay."""
+    marks = r"[\\`*<>|&$~]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|^#|:(?=//)"
+    return re.sub(marks, lambda mark: f"\\{mark[0]}", " ".join(text.split()))
+
+
+def escape_latex(text: str) -> str:
+    """A character that pdfLaTeX cannot set is given by its code point."""
+
+    def character(c: str) -> str:
+        known = c.isprintable() and (c <= "ÿ" or c in "‘’“”…€")
+        return LATEX.get(c) or (c if known else f"(U+{ord(c):04X})")
+
+    return "".join(map(character, " ".join(text.split())))
+
+
+def listed(names: Iterable[object]) -> str:
+    """ "a, b and c", for a sentence in Markdown."""
+    *others, last = [escape_markdown(str(name)) for name in names] or ["none"]
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,109 @@
+"""Classify, prioritise and rank a user's backlog."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reqlib.backlog import Backlog, earlier, excel, read, writing
+from reqlib.backlog.marks import Labels
+from reqlib.backlog.ranking import rank
+from reqlib.backlog.reading import MAX_CHARACTERS
+from reqlib.backlog.report import Report
+from reqlib.backlog.table import distinct
+from reqlib.backlog.words import quoted
+from reqlib.errors import WorkbookError
+from reqlib.workbook import Workbook
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from reqlib.backlog.judge import Verdict
+
+
+def triage(
+    path: str | os.PathLike[str] | None = None,
+    output: str | os.PathLike[str] | None = None,
+    preview: bool = False,
+    *,
+    text_column: str | Sequence[str] | None = None,
+    id_column: str | None = None,
+    sheet: str | None = None,
+    goal: str | None = None,
+    max_must: float | str = 0.6,
+    reasons: bool = False,
+    workflow: str | None = None,
+    model: str | None = None,
+    hosts: Sequence[str] = (),
+) -> pd.DataFrame:
+    """The rows of the file at `path` (by default, the sample backlog), with our `triage_` columns added.
+
+    They are also saved to `output`, if given. A `preview` calls no model, and gives the `id` and `text` of
+    each item as it was read. docs/triage.md describes the other arguments.
+    """
+    source = Path(path).expanduser() if path else Workbook.find().root / "data" / "sample_backlog.csv"
+    target = Path(output).expanduser() if output else None
+    share = _share(max_must)
+    if target:
+        writing.check(target, source, preview)
+    reader = partial(read, text_column=text_column, id_column=id_column)
+    backlog = reader(source, sheet=sheet)
+    if target and target.suffix.lower() == ".xlsx":
+        excel.check(backlog.table.rows)
+    if target and earlier.is_corrected(target):
+        if preview:
+            raise WorkbookError(f"{target.name} holds your corrections: name another output for the preview.")
+        earlier.carry_over(target, backlog, reader)
+    _say(*backlog.notices)
+    if preview:
+        if target:
+            writing.write_preview(backlog, target)
+            _say(f"Wrote {target}")
+        return _frame(["id", "text"], [[row.id, row.text] for row in backlog.items])
+    verdicts = _judge(backlog, goal=goal, reasons=reasons, workflow=workflow, model=model, hosts=hosts)
+    report = Report.of(backlog, rank(backlog.rows, verdicts, share), share)
+    _say("", *report.summary(), *report.findings)
+    if target:
+        writing.write(report, target)
+        _say(f"Wrote {target}")
+    frame = _frame(distinct(report.header), report.rows)
+    return frame.astype({"triage_rank": "Int64", "triage_confidence": float})
+
+
+def _judge(backlog: Backlog, **options: Any) -> dict[str, Verdict]:
+    """The model's verdict on each text, which it is shown once however many rows repeat it."""
+    from reqlib.backlog.judge import judge
+
+    rows = [row for row in backlog.rows if row.is_requirement]
+    known: dict[str, Labels] = {}
+    for row in rows:
+        known.setdefault(row.text[:MAX_CHARACTERS], {}).update(row.gold)
+    verdicts = dict(
+        zip(known, judge(list(known), list(known.values()), **options) if known else [], strict=True)
+    )
+    return {row.text: verdicts[row.text[:MAX_CHARACTERS]] for row in rows}
+
+
+def _share(max_must: float | str) -> float:
+    typed = str(max_must).strip().replace(",", ".")
+    try:
+        share = float(typed.removesuffix("%")) / (100 if typed.endswith("%") else 1)
+    except ValueError:
+        share = -1
+    if not 0 <= share <= 1:
+        raise WorkbookError(f"--max-must is a share of the rows, such as 0.3 or 30%, not {quoted(typed)}.")
+    return share
+
+
+def _frame(header: list[str], rows: list[list[Any]]) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=header)
+
+
+def _say(*lines: str) -> None:
+    print(*lines, sep="\n", file=sys.stderr, flush=True)

@@ -1,0 +1,84 @@
+"""What each agent is asked: its conversation, and the shape of its answer."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from reqlib.contracts import Ask, Json, Message
+from reqlib.tasks.labels import CATEGORIES, CATEGORIES_PT, PRIORITIES, TYPES
+from reqlib.workflows.elements.options import Options
+
+_LABEL = ["requirement_type", "nfr_category", "confidence"]
+_RATING = ["priority", "priority_score"]
+_REASONS = ["classification_justification", "priority_justification"]
+# The labels of the invented examples, whose words are in each language's template.
+_EXAMPLES = [
+    ("F", None, 0.95, "M", 1.0),
+    ("NF", "PE", 0.9, "S", 0.75),
+    ("NF", "SE", 0.85, "M", 0.9),
+    ("F", None, 0.9, "C", 0.5),
+    ("NF", "US", 0.95, "S", 0.7),
+    ("F", None, 0.8, "W", 0.25),
+]
+_SCHEMAS: dict[str, Json] = {
+    "requirement_type": {"enum": [*TYPES]},
+    "nfr_category": {"enum": [*CATEGORIES, None]},
+    "confidence": {"type": "number"},
+    "priority": {"enum": [*PRIORITIES]},
+    "priority_score": {"type": "number"},
+    "priority_rank": {"type": "integer", "minimum": 1},
+}
+
+
+def fields(agent: str, options: Options) -> dict[str, str]:
+    """The keys that an agent is asked for, in order, each with its name in the final record."""
+    if options.reason == "words":  # small models label better once they have said why
+        label, rating = [_REASONS[0], *_LABEL], [_REASONS[1], *_RATING]
+    else:
+        label, rating = [*_LABEL, _REASONS[0]], [*_RATING, "priority_rank", _REASONS[1]]
+    names = {"joint": label + rating, "classify": label, "prioritise": rating}[agent]
+    return {"justification" if name in _REASONS and agent != "joint" else name: name for name in names}
+
+
+def schema(agent: str, options: Options) -> Json:
+    properties = {key: _SCHEMAS.get(key, {"type": "string"}) for key in fields(agent, options)}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
+
+
+def conversation(
+    ask: Ask, agent: str, options: Options, text: str, label: Any, rejected: Sequence[tuple[str, str]]
+) -> list[Message]:
+    """`label` is what the prioritiser is shown; `rejected` holds earlier answers and their faults."""
+    asked = fields(agent, options)
+    language = options.prompt_language or options.language
+
+    def written(example: Json) -> str:
+        answer = {key: example[name] for key, name in asked.items()}
+        return json.dumps(answer, ensure_ascii=False, separators=(",", ":"))
+
+    return ask.messages(
+        "requirements/call",
+        agent=agent,
+        options=options,
+        language=language,
+        categories=CATEGORIES_PT if language == "pt" else CATEGORIES,
+        fields=asked,
+        examples=_examples,
+        written=written,
+        text=text,
+        label=label,
+        rejected=rejected,
+    )
+
+
+def _examples(words: Sequence[Sequence[str]]) -> list[Json]:
+    names = ["text", *_REASONS, *_LABEL, *_RATING]
+    return [
+        dict(zip(names, (*said, *labels), strict=True), priority_rank=1)
+        for said, labels in zip(words, _EXAMPLES, strict=True)
+    ]

@@ -1,0 +1,20 @@
+"""A call for each job, as a graph whose state is validated and carries the classifier's confidence."""
+
+from typing import Any
+
+from reqlib.contracts import Ask
+from reqlib.workflows import elements
+
+Options = elements.Shared
+ELEMENTS: dict[str, Any] = {
+    "calls": 2,
+    "definitions": False,
+    "hints": True,
+    "forward": "confidence",
+    "check": "pydantic",
+    "orchestration": "langgraph",
+}
+
+
+def build(ask: Ask, options: Options) -> Any:
+    return elements.build(ask, elements.Options(**dict(options), **ELEMENTS))

@@ -1,0 +1,84 @@
+"""The solve loop and the tool-calling loop, through the anchor and ReAct."""
+
+import pytest
+from puzzle import CONTRACT, RIGHT, WRONG, Run, actions, in_turn, step
+
+CODE = "```python\nprint(2 + 2)\n```"
+CUT = {"content": f"Perhaps {WRONG} but", "done_reason": "length"}
+
+
+def test_code_is_run_and_an_answer_guessed_before_its_output_is_dropped(record):
+    run = Run(record, "anchor", in_turn(f"{CODE}\nIt prints 5. {WRONG}", RIGHT))
+    assert run.outcome == (RIGHT, "answer")
+    assert "python got (print(2 + 2))" in run.prompts[1]
+    assert WRONG not in run.prompts[1]
+    assert run.prompts[1].endswith(CONTRACT)
+
+
+def test_the_blocks_of_a_reply_run_together_even_inside_a_list(record):
+    reply = "1. First:\n   ```python\n   x = 2\n   ```\n2. Then:\n```py\nprint(x)\n```"
+    assert "python got (x = 2\n\nprint(x))" in Run(record, "anchor", in_turn(reply, RIGHT)).prompts[1]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Here:\n```python\nimport re\n\ndef legs():\n    return 4\n```\n",
+        "  *a Title*\n\nall of it, with its spaces \n",
+    ],
+)
+def test_code_and_free_text_reach_the_scorer_untouched(record, reply):
+    run = Run(record, "anchor", in_turn(reply), free_text=True)
+    assert run.outcome == (reply, "answer")
+    assert not run.events("tool")
+
+
+def test_a_solution_that_tests_itself_is_run_once_and_then_accepted(record):
+    reply = "```python\ndef legs():\n    return 4\nprint(legs())\n```"
+    run = Run(record, "anchor", in_turn(reply), free_text=True)
+    assert run.outcome == (reply, "answer")
+    assert (run.score["calls"], run.score["tool_calls"]) == (2, 1)
+
+
+def test_an_agent_that_never_answers_is_stopped_after_fifteen_steps(record):
+    run = Run(record, "anchor", in_turn("Let me think."))
+    assert run.outcome == (None, "step_limit")
+    assert (run.score["calls"], run.score["correct"]) == (15, False)
+
+
+def test_a_cut_off_reply_is_never_the_answer(record):
+    assert Run(record, "anchor", in_turn(CUT, RIGHT)).outcome == (RIGHT, "answer")
+    run = Run(record, "anchor", in_turn(CUT), name="again", repeat=1)
+    assert (run.outcome, run.score["calls"]) == ((None, "cut_off"), 2)
+
+
+def test_a_search_runs_in_a_context_of_its_own(record):
+    replies = "My hunch is 9.\nSEARCH: Wumpus anatomy", step("search", "legs"), step("report", "four"), RIGHT
+    run = Run(record, "anchor", in_turn(*replies), kit="python search read_file")
+    assert run.callers == ["solver", "solver/search", "solver/search", "solver"]
+    assert actions(run.requests[1]) == ["search", "read_file"]  # it looks before it reports
+    assert "Wumpus anatomy" in run.prompts[1] and "hunch" not in run.prompts[1]
+    assert "four" in run.prompts[3] and "search got" not in run.prompts[3]
+
+
+def test_the_search_agent_must_report_at_its_tenth_step(record):
+    def restless(body):
+        if offer := actions(body):
+            return step(offer[0], f"try {len(body['messages'])}")
+        return RIGHT if body["messages"][2:] else "SEARCH: legs"
+
+    run = Run(record, "anchor", restless, kit="search")
+    assert (run.callers.count("solver/search"), run.score["tool_calls"]) == (10, 9)
+    assert run.outcome == (RIGHT, "answer")
+
+
+def test_react_that_repeats_a_tool_call_is_made_to_finish(record):
+    run = Run(record, "react", lambda body: step(actions(body)[0], "1 + 3") if actions(body) else RIGHT)
+    assert [actions(body) for body in run.requests] == [["python", "finish"]] * 2 + [["finish"], []]
+    assert run.score["tool_calls"] == 1
+    assert "python got (1 + 3)" in run.prompts[-1]
+
+
+def test_a_tool_that_is_not_on_offer_is_not_run(record):
+    run = Run(record, "react", in_turn(step("web_search", "legs")))
+    assert (run.outcome, run.score["tool_calls"]) == ((None, "invalid"), 0)
