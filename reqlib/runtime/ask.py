@@ -1,0 +1,147 @@
+"""The `ask` that a workflow is given, and the log that it keeps for the item in hand."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Protocol
+
+from reqlib.answers import parse
+from reqlib.contracts import Item, Json, Message, Reply, Request, Shape, Task, Tool
+from reqlib.errors import BadAnswer, OutOfBudget, WorkbookError
+from reqlib.prompts import Prompts
+from reqlib.records import Record, checksum
+from reqlib.runtime.faults import InjectedServerError, Injector
+from reqlib.runtime.lanes import Seat
+from reqlib.study import Condition, Runtime
+
+_REPLY = [part.name for part in fields(Reply)]
+
+
+class Source(Protocol):
+    """Where answers come from: the servers, the records alone, or a plan's guesses."""
+
+    def identity(self, runtime: Runtime) -> Json:
+        """The `digest` and `api` of the condition's model."""
+
+    def call(self, key: str, request: Request, about: Record, sent: Record, seat: Seat) -> Record: ...
+
+    def tool(self, key: str, use: Callable[[], Record], sent: Record, seat: Seat) -> Record: ...
+
+
+@dataclass
+class Log:
+    item: Item
+    source: Source
+    injector: Injector | None
+    seat: Seat = field(default_factory=Seat)
+    events: list[Json] = field(default_factory=list)
+    sent: Counter[str] = field(default_factory=Counter)
+    tokens_in: int | None = 0
+    tokens_out: int | None = 0
+    spent: int = 0
+    seconds: float = 0
+
+    def charge(self, call: Record) -> None:
+        """One count that the server left out makes the item's total unknown."""
+        self.seconds += call["seconds"]
+        for name in ("tokens_in", "tokens_out"):
+            total, count = getattr(self, name), call[name]
+            setattr(self, name, None if total is None or count is None else total + count)
+            self.spent += count or 0
+
+
+current: ContextVar[Log] = ContextVar("log")
+
+
+class Asking:
+    """One for each condition. See `contracts.Ask`."""
+
+    def __init__(self, condition: Condition, task: Task) -> None:
+        self.contract, self.extract = task.contract, task.extract
+        self._tools = {tool.name: tool for tool in task.tools}
+        self.tools = {tool.name: tool.description for tool in task.tools}
+        self._runtime, self._public = condition.runtime, task.public
+        prompts = Prompts([Path(str(condition.workflow.__file__)).parent / "prompts"])
+        self.render, self.messages = prompts.render, prompts.messages
+
+    @property
+    def item(self) -> Item:
+        return current.get().item
+
+    @property
+    def spent(self) -> int:
+        return current.get().spent
+
+    def __call__(self, template: str, shape: type[Shape], /, **variables: Any) -> Shape:
+        messages = self.messages(template, **variables)
+        return parse(self.chat(messages, agent=template, schema=shape.model_json_schema()), shape)
+
+    def chat(
+        self,
+        messages: Sequence[Message],
+        *,
+        agent: str,
+        round: int = 0,
+        schema: Json | None = None,
+        top_logprobs: int = 0,
+        **sampling: Any,
+    ) -> Reply:
+        log, runtime = current.get(), self._runtime
+        if runtime.token_budget is not None and log.spent >= runtime.token_budget:
+            raise OutOfBudget
+        if unknown := sampling.keys() - runtime.SAMPLING:
+            raise WorkbookError(f"{agent} asks for the unknown sampling option '{min(unknown)}': remove it.")
+        model = log.source.identity(runtime)
+        messages, options = list(messages), dict(sorted((runtime.sampling | sampling).items()))
+        prompt = checksum([messages, schema, top_logprobs])
+        asked = checksum([model["digest"], model["api"], prompt, options])
+        sample = log.sent[asked]
+        log.sent[asked] += 1
+        key = checksum([asked, runtime.repeat, sample])
+        if runtime.repeat or sample:  # one seed would give one answer, whatever the temperature
+            options["seed"] = int(checksum([options["seed"], runtime.repeat, sample]), 16) % 2**31
+        about = {"model": runtime.model, "digest": model["digest"], "api": model["api"], "options": options}
+        about |= {"prompt": prompt, "repeat": runtime.repeat, "sample": sample}
+        request = Request(runtime.model, messages, options, schema, top_logprobs)
+        call = log.source.call(key, request, about, {} if self._public else {"messages": messages}, log.seat)
+        log.charge(call)
+        event: Json = {"kind": "call", "agent": agent, "round": round, "key": key}
+        log.events.append(event)
+        reply = Reply(**{name: call[name] for name in _REPLY})
+        if reply.status == "overflow":
+            raise BadAnswer("overflow", "the prompt does not fit the context: raise num_ctx")
+        try:
+            damaged = log.injector and log.injector.apply(reply, sample)
+        except InjectedServerError:
+            event["fault"] = runtime.fault
+            raise
+        if damaged:
+            event["fault"] = runtime.fault
+        return damaged or reply
+
+    def tool(self, tool: str | Tool, argument: str, *, agent: str, round: int = 0) -> str:
+        log = current.get()
+        if isinstance(tool, str) and tool not in self._tools:
+            raise BadAnswer("invalid", f"the task does not allow the tool '{tool}'")
+        chosen = self._tools[tool] if isinstance(tool, str) else tool
+        files = [(file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in log.item.files]
+        key = checksum([chosen.name, chosen.identity, log.item.id, files, argument, self._runtime.repeat])
+
+        def use() -> Record:
+            start = time.perf_counter()
+            text = chosen(log.item, argument)
+            return {"tool": chosen.name, "text": text, "seconds": int(1e4 * (time.perf_counter() - start)) / 1e4}
+
+        result = log.source.tool(key, use, {} if self._public else {"argument": argument}, log.seat)
+        log.seconds += result["seconds"]
+        log.events.append({"kind": "tool", "agent": agent, "round": round, "tool": chosen.name, "key": key})
+        return result["text"]
+
+    def note(self, kind: str, *, agent: str, round: int = 0, **details: Any) -> None:
+        current.get().events.append({"kind": kind, "agent": agent, "round": round, **details})

@@ -1,0 +1,201 @@
+"""Decides which waiting request goes to which server next.
+
+A server reads only the part of a prompt that differs from the last one in its slot. So each lane, one
+request in flight, takes the waiting request that starts most like its last. An item keeps its lane
+until it asks again, so that its own next turn is among the candidates.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from bisect import bisect_left, insort
+from collections import Counter
+from dataclasses import dataclass, field
+from os.path import commonprefix
+from statistics import median
+
+from reqlib.contracts import Backend, Reply, Request
+from reqlib.errors import Abandoned, WorkbookError
+
+MAX_WIDTH = 64
+Prompt = tuple[str, ...]
+
+
+def prompt_of(request: Request) -> Prompt:
+    """The model and the system prompt, which make a group, and then the other messages."""
+    texts = [message["content"] for message in request.messages]
+    return (f"{request.model}\n{texts.pop(0) if texts[1:] else ''}", *texts)
+
+
+def overlap(one: Prompt, other: Prompt) -> int:
+    """How many characters two prompts start with in common."""
+    shared = 0
+    for ours, theirs in zip(one, other, strict=False):
+        if ours != theirs:
+            return shared + len(commonprefix([ours, theirs]))
+        shared += len(ours)
+    return shared
+
+
+class Width:
+    """How many requests to keep in flight on a server that does not say.
+
+    Past its slots, twice as many only wait twice as long. So the number doubles while waits hold steady.
+    """
+
+    def __init__(self, slots: int | None) -> None:
+        self.now, self._fixed = slots or 1, slots is not None
+        self._waits: list[float] = []
+        self._usual: dict[int, float] = {}
+        self._hold = 0
+        self._refusals = 0
+
+    def observe(self, seconds: float, in_flight: int, refusals: int) -> None:
+        if self._fixed:
+            return
+        if refusals > self._refusals:
+            self._refusals = refusals
+            return self._move(self.now // 2, hold=8)
+        if in_flight == self.now:
+            self._waits.append(seconds)
+        if len(self._waits) < max(5, 2 * self.now):
+            return
+        usual = self._usual[self.now] = median(self._waits)
+        if usual > 1.6 * self._usual.get(self.now // 2, usual):
+            self._move(self.now // 2, hold=2 if self._hold else 32)
+        else:
+            self._move(self.now if self._hold else self.now * 2, hold=max(self._hold - 1, 0))
+
+    def _move(self, width: int, hold: int) -> None:
+        self.now, self._hold, self._waits = min(max(width, 1), MAX_WIDTH), hold, []
+
+
+class Server:
+    def __init__(self, backend: Backend) -> None:
+        self.backend, self.width = backend, Width(backend.slots)
+        self.idle: list[Lane] = []
+        self.taken = self.in_flight = 0
+        self._clock, self._since = 0.0, time.perf_counter()
+
+    def tick(self, change: int) -> float:
+        """A clock that shares each busy second among the requests then in flight."""
+        now = time.perf_counter()
+        self._clock += (now - self._since) / max(self.in_flight, 1)
+        self._since, self.in_flight = now, self.in_flight + change
+        return self._clock
+
+
+@dataclass(eq=False)
+class Lane:
+    server: Server
+    last: Prompt = ("",)
+
+
+@dataclass(eq=False)
+class Seat:
+    """One item's place in the queue, and the lane that it holds."""
+
+    prompt: Prompt = ()
+    lane: Lane | None = None
+    granted: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
+
+
+@dataclass(frozen=True)
+class Served:
+    reply: Reply
+    seconds: float
+    fresh: int  # characters of the prompt that its lane had not just read
+
+
+class Lanes:
+    def __init__(self) -> None:
+        self._servers: list[Server] = []
+        self._waiting: list[Seat] = []  # sorted by prompt
+        self._groups: Counter[str] = Counter()
+        self._serving: Counter[str] = Counter()
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def add(self, backend: Backend) -> None:
+        with self._lock:
+            self._servers.append(Server(backend))
+            self._dispatch()
+
+    def chat(self, seat: Seat, request: Request) -> Served:
+        """If a server fails for good, another takes over. The last one's failure is raised."""
+        prompt = prompt_of(request)
+        while True:
+            lane = self._await(seat, prompt)
+            server, fresh = lane.server, sum(map(len, prompt)) - overlap(lane.last, prompt)
+            with self._lock:
+                start, began, in_flight = server.tick(+1), time.perf_counter(), server.in_flight
+            try:
+                reply = server.backend.chat(request)
+            except WorkbookError:
+                with self._lock:
+                    if self._servers == [server]:
+                        raise
+                    self._servers = [other for other in self._servers if other is not server]
+                continue
+            with self._lock:
+                lane.last, seconds = prompt, server.tick(-1) - start
+                refusals = getattr(server.backend, "refusals", 0)
+                server.width.observe(time.perf_counter() - began, in_flight, refusals)
+            return Served(reply, seconds, fresh)
+
+    def leave(self, seat: Seat) -> None:
+        if seat.lane:
+            with self._lock:
+                self._give_up(seat)
+                self._dispatch()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            while self._waiting:
+                self._waiting.pop().granted.release()
+
+    def _await(self, seat: Seat, prompt: Prompt) -> Lane:
+        with self._lock:
+            if self._closed:
+                raise Abandoned
+            self._give_up(seat)
+            seat.prompt = prompt
+            insort(self._waiting, seat, key=lambda waiting: waiting.prompt)
+            self._groups[prompt[0]] += 1
+            self._dispatch()
+        seat.granted.acquire()
+        if seat.lane is None:
+            raise Abandoned
+        return seat.lane
+
+    def _give_up(self, seat: Seat) -> None:
+        if lane := seat.lane:
+            seat.lane = None
+            lane.server.taken -= 1
+            lane.server.idle.append(lane)
+            self._serving[seat.prompt[0]] -= 1
+
+    def _dispatch(self) -> None:
+        for server in self._servers:
+            while self._waiting and server.taken < server.width.now:
+                lane = server.idle.pop() if server.idle else Lane(server)
+                seat = self._waiting.pop(self._choose(lane.last))
+                group = seat.prompt[0]
+                self._groups[group] -= 1
+                if not self._groups[group]:
+                    del self._groups[group]
+                self._serving[group] += 1
+                server.taken += 1
+                seat.lane = lane
+                seat.granted.release()
+
+    def _choose(self, last: Prompt) -> int:
+        """The nearest prompt of the lane's group; if there is none, the first of the most neglected group."""
+        if last[0] not in self._groups:
+            group = min(self._groups, key=lambda g: (self._serving[g] / self._groups[g], -self._groups[g]))
+            return bisect_left(self._waiting, (group,), key=lambda seat: seat.prompt)
+        after = bisect_left(self._waiting, last, key=lambda seat: seat.prompt)
+        near = [index for index in (after, after - 1) if 0 <= index < len(self._waiting)]
+        return max(near, key=lambda index: overlap(last, self._waiting[index].prompt))

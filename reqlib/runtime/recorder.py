@@ -1,0 +1,60 @@
+"""Makes each distinct call once, and writes it down before anyone sees its answer."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import orjson
+
+from reqlib.records import Record, Records, Writer
+
+
+class Recorder:
+    """Finds calls in every study beside `folder`. Only their places are held in memory."""
+
+    def __init__(self, folder: Path, writer: Writer) -> None:
+        self._writer = writer
+        self._others: dict[str, tuple[Path, int]] = {}
+        self._own: dict[str, tuple[Path, int]] = {}
+        self._making: dict[str, threading.Event] = {}
+        self._lock = threading.Lock()
+        for study in sorted(path.parent for path in folder.parent.glob("*/records")):
+            index = self._own if study == folder else self._others
+            for call, path, offset in Records(study).lines("call"):
+                index.setdefault(call["key"], (path, offset))
+
+    def find(self, key: str) -> Record | None:
+        if not (place := self._own.get(key) or self._others.get(key)):
+            return None
+        with place[0].open("rb") as file:
+            file.seek(place[1])
+            return orjson.loads(file.readline())
+
+    def get(self, key: str, make: Callable[[], Record], sent: Record, waiting: Callable[[], None]) -> Record:
+        """The call's record. `sent` is what this study keeps of the request; `waiting` precedes a wait."""
+        while True:
+            with self._lock:
+                if key in self._own:
+                    break
+                other = self._making.get(key)
+                if other is None:
+                    self._making[key] = threading.Event()
+            if other is None:
+                return self._add(key, make, sent)
+            waiting()
+            other.wait()
+        record = self.find(key)
+        assert record is not None
+        return record
+
+    def _add(self, key: str, make: Callable[[], Record], sent: Record) -> Record:
+        try:
+            found = self.find(key) or {"key": key, **make()}
+            record = {name: value for name, value in found.items() if name not in ("messages", "argument")}
+            self._own[key] = self._writer.append("call", record | sent)
+            return record
+        finally:
+            with self._lock:
+                self._making.pop(key).set()

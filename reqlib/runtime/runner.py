@@ -1,0 +1,99 @@
+"""Takes one condition's items through its workflow and its scorer."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from reqlib.contracts import Item, Task
+from reqlib.errors import BadAnswer, OutOfBudget, WorkbookError
+from reqlib.records import Record, checksum
+from reqlib.runtime.ask import Asking, Log, Source, current
+from reqlib.runtime.faults import InjectedServerError, Injector
+from reqlib.study import Condition
+
+STEPS = 100  # of a graph whose options give no `recursion_limit`
+
+
+def _storable(value: Any) -> Any:
+    """A model can write what a record cannot hold: half a character, NaN, a number of any length."""
+    text = json.dumps(value, ensure_ascii=False, default=to_jsonable_python).encode("utf-8", "replace")
+    return json.loads(text, parse_int=lambda n: int(n) if len(n) < 19 else n, parse_constant=lambda _: None)
+
+
+class Runner:
+    def __init__(self, condition: Condition, task: Task) -> None:
+        self.condition, self.task = condition, task
+        self.examples = task.examples[: condition.runtime.limit]
+
+    @cached_property
+    def workflow(self) -> Callable[[str], tuple[Any, str]]:
+        options = self.condition.workflow_options
+        built = self.condition.workflow.build(Asking(self.condition, self.task), options)
+        if callable(built):
+            return lambda text: (built(text), "answer")
+        from reqlib.runtime import graphs  # LangGraph takes a second to import
+
+        return graphs.runnable(getattr(built, "builder", built), getattr(options, "recursion_limit", STEPS))
+
+    def log(self, item: Item, source: Source) -> Log:
+        settings = self.condition.runtime
+        seed = f"{settings.seed} {settings.repeat} {item.id}"
+        fault = Injector(settings.fault, settings.fault_rate, settings.fault_clears, seed) if settings.fault else None
+        return Log(item, source, fault)
+
+    def trace(self, log: Log) -> Record:
+        """Whatever goes wrong in the workflow ends the item, which keeps its cost."""
+        workflow, token = self.workflow, current.set(log)
+        ending: Record = {"answer": None}
+        try:
+            ending["answer"], ending["end"] = workflow(log.item.text)
+        except BadAnswer as bad:
+            ending |= {"end": bad.status, "detail": bad.detail}
+        except OutOfBudget:
+            ending["end"] = "token_budget"
+        except InjectedServerError:
+            ending["end"] = "server_error"
+        except WorkbookError:
+            raise
+        except Exception as error:
+            ending |= {"end": "error", "detail": f"{type(error).__name__}: {error}"[:200]}
+        finally:
+            current.reset(token)
+        return _storable({"item": log.item.id, **ending, "events": log.events})
+
+    def score(self, position: int, trace: Record, log: Log) -> Record:
+        example, answer, events = self.task.examples[position], trace["answer"], trace["events"]
+        values = _storable(self.task.score(answer, example.gold))
+        correct, status = values.pop("correct"), values.pop("status", "ok")
+        if answer is None:
+            status = "no_answer" if trace["end"] == "answer" else trace["end"]
+
+        def is_right(attempt: Any) -> Any:
+            return correct if attempt == answer else _storable(self.task.score(attempt, example.gold))["correct"]
+
+        keys = [event["key"] for event in events if event["kind"] == "call"]
+        return {
+            "item": example.item.id,
+            "position": position,
+            "group": example.group,
+            "scorer": self.task.scorer_version,
+            "status": status,
+            "correct": correct,
+            "values": values,
+            "steps": [
+                {"agent": event["agent"], "round": event["round"], "correct": is_right(event["answer"])}
+                for event in events
+                if event["kind"] == "answer"
+            ],
+            "requests": checksum([event["key"] for event in events if event["kind"] in ("call", "tool")]),
+            "calls": len(keys),
+            "tool_calls": sum(event["kind"] == "tool" for event in events),
+            "tokens_in": log.tokens_in,
+            "tokens_out": log.tokens_out,
+            "seconds": round(log.seconds, 4),
+        }
