@@ -34,7 +34,9 @@ def checked(shape: type[Model], values: Mapping[str, Any], where: str) -> Model:
     if fault["type"] == "missing":
         raise WorkbookError(f"{where}: '{place}' is missing: add it.")
     cause = fault["msg"].removeprefix("Value error, ")
-    raise WorkbookError(f"{where}: {place} is {fault['input']!r:.60}: {cause}." if place else f"{where}: {cause}.")
+    raise WorkbookError(
+        f"{where}: {place} is {fault['input']!r:.60}: {cause}." if place else f"{where}: {cause}."
+    )
 
 
 def _as_list(value: Any) -> Any:

@@ -91,7 +91,9 @@ class Condition:
         return f"{re.sub(r'[^A-Za-z0-9_.]+', '-', words)[:80]}-{checksum(self.name)[:6]}"
 
     def aiming_at(self, tokens: float) -> Condition:
-        return replace(self, workflow_options=self.workflow_options.model_copy(update={"target_tokens": tokens}))
+        return replace(
+            self, workflow_options=self.workflow_options.model_copy(update={"target_tokens": tokens})
+        )
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,11 @@ class Study:
     def of(cls, name: str, values: Json, workbook: Workbook) -> Study:
         where = f"{name}.yml"
         params = checked(Params, values, where)
-        points = list(params.points()) if params.factors or not params.also or "workflow" in params.settings else []
+        points = (
+            list(params.points())
+            if params.factors or not params.also or "workflow" in params.settings
+            else []
+        )
         for grid in params.also:
             own = {key: value for key, value in grid.settings.items() if key != "limit"}
             points += [(own | levels, params.settings | settings) for levels, settings in grid.points()]
@@ -151,7 +157,8 @@ class Study:
         rivals = [
             c
             for c in self.conditions
-            if (c.runtime.workflow, c.runtime.task, c.runtime.model, c.runtime.budget_of, c.task_options) == wanted
+            if (c.runtime.workflow, c.runtime.task, c.runtime.model, c.runtime.budget_of, c.task_options)
+            == wanted
         ]
         if not rivals:
             raise WorkbookError(
@@ -165,7 +172,9 @@ def _modules(settings: Json, workbook: Workbook, where: str) -> list[ModuleType]
     kinds: tuple[registry.Kind, ...] = ("task", "workflow")
     for kind in kinds:
         if kind not in settings:
-            typed = registry.nearest(kind, [key for key in settings if key not in Runtime.model_fields] or [kind])
+            typed = registry.nearest(
+                kind, [key for key in settings if key not in Runtime.model_fields] or [kind]
+            )
             hint = "" if kind in typed else f" Is it misspelt as {typed.split()[-1]}"
             raise WorkbookError(f"{where}: '{kind}' is missing: add it under settings or factors.{hint}")
     return [registry.find(kind, str(settings[kind]), workbook.root) for kind in kinds]

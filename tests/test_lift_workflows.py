@@ -199,7 +199,9 @@ def test_a_failed_revision_leaves_the_draft_standing(record):
 def test_a_control_spends_its_rivals_tokens_to_within_half_a_solve(record, control):
     settings = {"task": puzzle.__file__, "model": "stub"}
     grid = {"settings": {"budget_of": "evoagent"}, "factors": {"workflow": [control]}}
-    recorded = record({"settings": settings, "factors": {"workflow": ["evoagent"]}, "also": [grid]}, agreeable)
+    recorded = record(
+        {"settings": settings, "factors": {"workflow": ["evoagent"]}, "also": [grid]}, agreeable
+    )
     rival, ours = (score["tokens_in"] + score["tokens_out"] for score in recorded.scores)
     one_solve = tokens(prompt(recorded.stub.requests[-1])) + tokens(RIGHT)
     assert abs(ours - rival) <= one_solve / 2 < rival / 20

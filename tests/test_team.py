@@ -16,7 +16,9 @@ def team(solver=lambda body: RIGHT, verifier=agreeable, tools=("python",), solve
         if asks_for(body, "solvers"):
             hires = [{"prompt": "You count legs.", "tools": tools}] * solvers
             checker = {"prompt": "You recount.", "tools": []}
-            return json.dumps({"planner": "You plan.", "solvers": hires, "verifier": checker, "writer": "Pen."})
+            return json.dumps(
+                {"planner": "You plan.", "solvers": hires, "verifier": checker, "writer": "Pen."}
+            )
         if asks_for(body, "tools"):
             return json.dumps({"prompt": "You help.", "tools": ["python", "search", "shell"]})
         if "You are the planner" in text:
@@ -57,7 +59,9 @@ def test_the_lead_writes_the_team_and_each_hand_off_is_typed(record):
 
 
 def test_the_gate_sends_work_back_with_its_reason(record):
-    run = Run(record, "team", team(in_turn(WRONG, RIGHT), in_turn(step("reject", "Too many."), step("approve"))))
+    run = Run(
+        record, "team", team(in_turn(WRONG, RIGHT), in_turn(step("reject", "Too many."), step("approve")))
+    )
     assert run.callers[2:] == ["solver", "verifier", "solver", "verifier", "writer"]
     assert "Too many." in run.told("solver")[1]
     assert WRONG not in run.told("writer")[0]

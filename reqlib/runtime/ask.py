@@ -136,7 +136,11 @@ class Asking:
         def use() -> Record:
             start = time.perf_counter()
             text = chosen(log.item, argument)
-            return {"tool": chosen.name, "text": text, "seconds": int(1e4 * (time.perf_counter() - start)) / 1e4}
+            return {
+                "tool": chosen.name,
+                "text": text,
+                "seconds": int(1e4 * (time.perf_counter() - start)) / 1e4,
+            }
 
         result = log.source.tool(key, use, {} if self._public else {"argument": argument}, log.seat)
         log.seconds += result["seconds"]

@@ -88,6 +88,7 @@ class Server:
 
 @dataclass(eq=False)
 class Lane:
+    lanes: Lanes
     server: Server
     last: Prompt = ("",)
 
@@ -99,6 +100,10 @@ class Seat:
     prompt: Prompt = ()
     lane: Lane | None = None
     granted: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
+
+    def leave(self) -> None:
+        if self.lane:
+            self.lane.lanes.leave(self)
 
 
 @dataclass(frozen=True)
@@ -145,10 +150,9 @@ class Lanes:
             return Served(reply, seconds, fresh)
 
     def leave(self, seat: Seat) -> None:
-        if seat.lane:
-            with self._lock:
-                self._give_up(seat)
-                self._dispatch()
+        with self._lock:
+            self._give_up(seat)
+            self._dispatch()
 
     def close(self) -> None:
         with self._lock:
@@ -180,7 +184,7 @@ class Lanes:
     def _dispatch(self) -> None:
         for server in self._servers:
             while self._waiting and server.taken < server.width.now:
-                lane = server.idle.pop() if server.idle else Lane(server)
+                lane = server.idle.pop() if server.idle else Lane(self, server)
                 seat = self._waiting.pop(self._choose(lane.last))
                 group = seat.prompt[0]
                 self._groups[group] -= 1

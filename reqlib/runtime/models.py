@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from reqlib.errors import WorkbookError
 from reqlib.runtime import chat_template
-from reqlib.runtime.http import client_settings
+from reqlib.runtime.http import client_settings, shown
 
 _HUB_NAME = re.compile(r"hf:(?P<repo>[\w.-]+/[\w.-]+)(?::(?P<precision>q8_0|q4_K_M|f16))?", re.IGNORECASE)
 _HUB_FILES = ["config.json", "generation_config.json", "tokenizer*", "*_tokens*.json", "chat_template.jinja"]
@@ -52,13 +52,17 @@ def ensure(url: str, model: str) -> str:
                 return known
             cause = "the server stopped short"
     except (ConnectionError, httpx.TransportError):
-        raise WorkbookError(f"No answer from Ollama at {url}: start it, then run the same command.") from None
+        raise WorkbookError(
+            f"No answer from Ollama at {shown(url)}: start it, then run the same command."
+        ) from None
     except ollama.ResponseError as error:
         cause = error.error
     except (OSError, ValueError, httpx.HTTPError) as error:
         cause = str(error)
     cause = " ".join(cause.split())[:200]
-    raise WorkbookError(f"Cannot get {model} onto {url} ({cause}): check its name, or see docs/setup.md.")
+    raise WorkbookError(
+        f"Cannot get {model} onto {shown(url)} ({cause}): check its name, or see docs/setup.md."
+    )
 
 
 def _client(url: str) -> ollama.Client:

@@ -25,6 +25,9 @@ class Recorder:
             for call, path, offset in Records(study).lines("call"):
                 index.setdefault(call["key"], (path, offset))
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._own or key in self._others
+
     def find(self, key: str) -> Record | None:
         if not (place := self._own.get(key) or self._others.get(key)):
             return None

@@ -14,7 +14,8 @@ from reqlib.errors import BadAnswer, OutOfBudget, WorkbookError
 from reqlib.records import Record, checksum
 from reqlib.runtime.ask import Asking, Log, Source, current
 from reqlib.runtime.faults import InjectedServerError, Injector
-from reqlib.study import Condition
+from reqlib.study import Condition, Study
+from reqlib.workbook import Workbook
 
 STEPS = 100  # of a graph whose options give no `recursion_limit`
 
@@ -40,13 +41,27 @@ class Runner:
 
         return graphs.runnable(getattr(built, "builder", built), getattr(options, "recursion_limit", STEPS))
 
-    def log(self, item: Item, source: Source) -> Log:
+    def positions(self, limit: int | None = None) -> list[int]:
+        """Of the items that can run. One with no text is waiting for its translation."""
+        return [position for position, example in enumerate(self.examples[:limit]) if example.item.text]
+
+    def run(self, position: int, source: Source) -> tuple[Record, Record]:
+        """An item's trace and score."""
+        log = self._log(self.task.examples[position].item, source)
+        trace = self._trace(log)
+        return trace, self._score(position, trace, log)
+
+    def _log(self, item: Item, source: Source) -> Log:
         settings = self.condition.runtime
         seed = f"{settings.seed} {settings.repeat} {item.id}"
-        fault = Injector(settings.fault, settings.fault_rate, settings.fault_clears, seed) if settings.fault else None
+        fault = (
+            Injector(settings.fault, settings.fault_rate, settings.fault_clears, seed)
+            if settings.fault
+            else None
+        )
         return Log(item, source, fault)
 
-    def trace(self, log: Log) -> Record:
+    def _trace(self, log: Log) -> Record:
         """Whatever goes wrong in the workflow ends the item, which keeps its cost."""
         workflow, token = self.workflow, current.set(log)
         ending: Record = {"answer": None}
@@ -64,9 +79,10 @@ class Runner:
             ending |= {"end": "error", "detail": f"{type(error).__name__}: {error}"[:200]}
         finally:
             current.reset(token)
+            log.seat.leave()
         return _storable({"item": log.item.id, **ending, "events": log.events})
 
-    def score(self, position: int, trace: Record, log: Log) -> Record:
+    def _score(self, position: int, trace: Record, log: Log) -> Record:
         example, answer, events = self.task.examples[position], trace["answer"], trace["events"]
         values = _storable(self.task.score(answer, example.gold))
         correct, status = values.pop("correct"), values.pop("status", "ok")
@@ -74,7 +90,9 @@ class Runner:
             status = "no_answer" if trace["end"] == "answer" else trace["end"]
 
         def is_right(attempt: Any) -> Any:
-            return correct if attempt == answer else _storable(self.task.score(attempt, example.gold))["correct"]
+            return (
+                correct if attempt == answer else _storable(self.task.score(attempt, example.gold))["correct"]
+            )
 
         keys = [event["key"] for event in events if event["kind"] == "call"]
         return {
@@ -97,3 +115,15 @@ class Runner:
             "tokens_out": log.tokens_out,
             "seconds": round(log.seconds, 4),
         }
+
+
+def runners(study: Study, workbook: Workbook) -> dict[str, Runner]:
+    """By condition. Every task is loaded, once, so that bad data is met before any call."""
+    tasks: dict[str, Task] = {}
+    found = {}
+    for condition in study.conditions:
+        key = checksum([condition.task.__name__, condition.task_options.model_dump()])
+        if key not in tasks:
+            tasks[key] = condition.task.load(condition.task_options, workbook)
+        found[condition.name] = Runner(condition, tasks[key])
+    return found

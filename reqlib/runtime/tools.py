@@ -65,7 +65,9 @@ class Python:
 
     def __call__(self, item: Item, argument: str) -> str:
         files = {path.name: path for path in item.files}
-        outcome = sandbox.python(_CELL, {**files, ".cell": textwrap.dedent(argument).encode(errors="replace")}, self.seconds)
+        outcome = sandbox.python(
+            _CELL, {**files, ".cell": textwrap.dedent(argument).encode(errors="replace")}, self.seconds
+        )
         # Results go into prompts and records, where this machine's paths do not belong.
         said = outcome.output.strip().replace(f"{sys.prefix}/lib", "lib")
         said = shorten(said.replace(f"{sys.base_prefix}/lib", "lib"))

@@ -62,7 +62,9 @@ def _text(name: str, data: bytes) -> str:
     if suffix in (".xlsx", ".xls", ".ods"):
         import pandas
 
-        sheets = pandas.read_excel(io.BytesIO(data), sheet_name=None, header=None, dtype=object, engine="calamine")
+        sheets = pandas.read_excel(
+            io.BytesIO(data), sheet_name=None, header=None, dtype=object, engine="calamine"
+        )
         return "\n".join(
             f"Sheet {title}:\n" + sheet.to_csv(index=False, header=False, lineterminator="\n")
             for title, sheet in sheets.items()

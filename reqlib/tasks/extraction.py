@@ -60,7 +60,9 @@ def number(reply: str) -> str | None:
     """The last number of the stated answer, else of the last box, else of the reply."""
     text = spoken(reply)
     for part in filter(None, (stated(text), boxed(text), text)):
-        part = re.sub(r"(?<=\d)(?:,|\{,\}|,\\!|\\,)(?=\d{3}(?!\d))|\\?[$€£]|(?<=[a-z}])\^\{?\d", "", boxed(part) or part)
+        part = re.sub(
+            r"(?<=\d)(?:,|\{,\}|,\\!|\\,)(?=\d{3}(?!\d))|\\?[$€£]|(?<=[a-z}])\^\{?\d", "", boxed(part) or part
+        )
         part = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", part.replace("−", "-"))
         if found := _NUMBER.findall(part):
             if "\n" not in part and re.search(r"\\sqrt|\\pi|\d\^\{?\d", part.rpartition("=")[2]):

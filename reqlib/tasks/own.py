@@ -47,7 +47,9 @@ def load(options: Options, workbook: Workbook) -> Task:
         if gold and not re.fullmatch(form, gold):
             raise WorkbookError(f"{path.name}, row {number}: write the answer {gold[:40]!r} {advice}.")
         if key in examples:
-            raise WorkbookError(f"{path.name}, row {number} repeats an earlier row's id or question: change it.")
+            raise WorkbookError(
+                f"{path.name}, row {number} repeats an earlier row's id or question: change it."
+            )
         examples[key] = Example(Item(key, text), gold or None, group or None)
     if not examples:
         raise WorkbookError(f"{path.name} has nothing in its column '{options.question_column}'.")

@@ -39,7 +39,9 @@ def _complete(ask: Ask, agent: str, request: Json) -> Json:
     stop = request.get("stop")
     sampling: dict[str, Any] = {"stop": [stop] if isinstance(stop, str) else stop} if stop else {}
     form = request.get("response_format") or {}
-    schema = {"type": "object"} if form.get("type") == "json_object" else form.get("json_schema", {}).get("schema")
+    schema = (
+        {"type": "object"} if form.get("type") == "json_object" else form.get("json_schema", {}).get("schema")
+    )
     reply = ask.chat([*map(_message, request["messages"])], agent=agent, round=1, schema=schema, **sampling)
     message = {"role": "assistant", "content": reply.text}
     used = {"prompt_tokens": reply.tokens_in or 0, "completion_tokens": reply.tokens_out or 0}
@@ -48,7 +50,9 @@ def _complete(ask: Ask, agent: str, request: Json) -> Json:
         "object": "chat.completion",
         "created": 0,
         "model": request.get("model"),
-        "choices": [{"index": 0, "message": message, "finish_reason": "stop" if reply.status == "ok" else "length"}],
+        "choices": [
+            {"index": 0, "message": message, "finish_reason": "stop" if reply.status == "ok" else "length"}
+        ],
         "usage": {**used, "total_tokens": sum(used.values())},
     }
 
@@ -59,7 +63,9 @@ def build(ask: Ask, options: Options) -> StateGraph:
     if options.agent_folder:
         installs = [(Workbook.find().root / Path(options.agent_folder).expanduser()).resolve()]
         if not (installs[0] / "bin").is_dir():
-            raise WorkbookError(f"{installs[0]} has no bin folder: install {name} there, or set agent_folder.")
+            raise WorkbookError(
+                f"{installs[0]} has no bin folder: install {name} there, or set agent_folder."
+            )
     packages = [str(path) for folder in installs for path in folder.glob("lib/*/site-packages")]
     version = next((found.version for found in distributions(name=name, path=packages)), None)
     relay = Path(__file__).with_name("relay.py")
@@ -80,7 +86,9 @@ def build(ask: Ask, options: Options) -> StateGraph:
             return json.dumps(_complete(ask, name, json.loads(line)["request"])).encode() + b"\n"
 
         inputs: sandbox.Files = {**files, ".job": job.encode(), ".relay": relay}
-        outcome = sandbox.run([sys.executable, "-I", ".relay"], inputs, options.agent_seconds, installs, reply)
+        outcome = sandbox.run(
+            [sys.executable, "-I", ".relay"], inputs, options.agent_seconds, installs, reply
+        )
         if outcome.limit:
             return {"end": f"{outcome.limit}_limit"}
         result = json.loads(outcome.output)

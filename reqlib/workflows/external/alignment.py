@@ -32,10 +32,15 @@ def alignment(options: Any, version: str | None, tools: Iterable[str]) -> list[J
         "retry and stop rules": "a final answer, or the step limit",
     }
     if unknown := options.declared.keys() - uncertified.keys():
-        raise WorkbookError(f"`declared` has no field '{min(unknown)}': use {' or '.join(map(repr, uncertified))}.")
+        raise WorkbookError(
+            f"`declared` has no field '{min(unknown)}': use {' or '.join(map(repr, uncertified))}."
+        )
     rows = [
         *((field, both, both, "aligned") for field, both in enforced.items()),
         *((field, *sides, "different") for field, sides in different.items()),
-        *((f, ours, options.declared.get(f, "not declared"), "not certifiable") for f, ours in uncertified.items()),
+        *(
+            (f, ours, options.declared.get(f, "not declared"), "not certifiable")
+            for f, ours in uncertified.items()
+        ),
     ]
     return [dict(zip(("field", "ours", "theirs", "status"), row, strict=True)) for row in rows]

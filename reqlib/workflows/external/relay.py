@@ -49,7 +49,11 @@ def main() -> None:
             print(error, file=errors)
         answer.seek(0)
         errors.seek(0)
-        result = {"code": code, "answer": answer.read().decode(errors="replace"), "errors": errors.read()[-300:]}
+        result = {
+            "code": code,
+            "answer": answer.read().decode(errors="replace"),
+            "errors": errors.read()[-300:],
+        }
     sys.stdout.write(json.dumps(result))  # with no line end, so it is no request
 
 

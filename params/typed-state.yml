@@ -1,0 +1,17 @@
+# The published grid, on three models that run on two CPU cores.
+title: Three architectures on three small models
+notebooks: [1, 2, 3, 4]
+needs: [translation, faults]
+settings:
+  task: promise
+  examples: true
+  reason: words
+  num_ctx: 2048
+  num_predict: 128
+factors:
+  model: [granite3.3:2b, smollm2:1.7b, smollm3:3b]
+  language: [en, pt]
+  workflow: [baseline, two_call, pipeline]
+also:
+  # The same calls, made afresh: how much moves when nothing has changed.
+  - settings: {model: granite3.3:2b, language: en, workflow: pipeline, repeat: 1}

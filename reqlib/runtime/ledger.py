@@ -1,0 +1,100 @@
+"""Which items of a study are done, and whether their records still stand after an edit."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from reqlib.errors import WorkbookError
+from reqlib.records import Record, Records, Writer, checksum
+from reqlib.runtime.manifest import Manifest, fingerprints
+from reqlib.runtime.runner import Runner
+from reqlib.runtime.sources import Replay, Unrecorded
+from reqlib.study import Study
+
+
+class Entry(NamedTuple):
+    requests: str
+    checksum: str
+    tokens: int
+
+
+def _entry(score: Record) -> Entry:
+    own = {
+        key: value for key, value in score.items() if key not in ("format", "condition", "version", "seconds")
+    }
+    return Entry(score["requests"], checksum(own), (score["tokens_in"] or 0) + (score["tokens_out"] or 0))
+
+
+class Ledger:
+    def __init__(self, study: Study, records: Records, writer: Writer, manifest: Manifest) -> None:
+        self._study, self._writer, self._manifest = study, writer, manifest
+        self._done: dict[str, dict[str, Entry]] = defaultdict(dict)
+        self.rescored = 0
+        for score in records.current("score"):
+            self._done[score["condition"]][score["item"]] = _entry(score)
+
+    def settle(self, runners: Mapping[str, Runner], replay: Replay, rescore: bool = False) -> None:
+        """After an edit, a condition is replayed from its records.
+
+        If it makes the same calls as before, only its scores may have changed. If not, it starts a new
+        version, so that answers to old and new prompts never meet in one table.
+        """
+        sources, restarted = fingerprints(runners.values()), set()
+        for runner in sorted(runners.values(), key=lambda r: r.condition.runtime.budget_of is not None):
+            name, rival = runner.condition.name, self._study.rival(runner.condition)
+            source = checksum([sources[name], sources[rival.name]]) if rival else sources[name]
+            before = self._manifest.conditions.get(name)
+            version = before["version"] if before else source
+            if before and (rescore or before["source"] != source):
+                changed = None if rival and rival.name in restarted else self._replayed(runner, replay)
+                if changed is None and rescore:
+                    raise WorkbookError(
+                        f"{name} now asks what its records do not answer: undo that edit, or use `reqlib run`."
+                    )
+                if changed is None:
+                    version, self._done[name] = checksum([source, version]), {}
+                    restarted.add(name)
+                for trace, score in changed or ():
+                    self.enter(runner, trace, score)
+                    self.rescored += 1
+            self._manifest.describe(runner, version, source)
+        self._manifest.save()
+
+    def missing(self, runner: Runner, positions: Iterable[int]) -> list[int]:
+        done = self._done[runner.condition.name]
+        return [position for position in positions if runner.task.examples[position].item.id not in done]
+
+    def budgeted(self, runner: Runner, position: int) -> Runner:
+        """A control is given the tokens that its rival spent on the same item."""
+        if not (rival := self._study.rival(runner.condition)):
+            return runner
+        if not (entry := self._done[rival.name].get(runner.task.examples[position].item.id)):
+            raise Unrecorded
+        return Runner(runner.condition.aiming_at(entry.tokens), runner.task)
+
+    def enter(self, runner: Runner, trace: Record, score: Record) -> None:
+        """The score goes last: it is what marks an item as done."""
+        name = runner.condition.name
+        stamp = {"condition": name, "version": self._manifest.conditions[name]["version"]}
+        self._writer.append("trace", stamp | trace)
+        self._writer.append("score", stamp | score)
+        self._done[name][score["item"]] = _entry(score)
+
+    def _replayed(self, runner: Runner, replay: Replay) -> list[tuple[Record, Record]] | None:
+        """The traces and scores that differ now; None if any item would make other calls."""
+        positions = {example.item.id: position for position, example in enumerate(runner.task.examples)}
+        changed = []
+        for item, before in self._done[runner.condition.name].items():
+            if item not in positions:
+                return None
+            try:
+                trace, score = self.budgeted(runner, positions[item]).run(positions[item], replay)
+            except Unrecorded:
+                return None
+            if score["requests"] != before.requests:
+                return None
+            if _entry(score) != before:
+                changed.append((trace, score))
+        return changed

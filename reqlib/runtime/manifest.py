@@ -1,0 +1,96 @@
+"""What a study remembers between runs: its models' weights, and each condition's present version."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from reqlib.contracts import Json
+from reqlib.errors import WorkbookError
+from reqlib.records import Record, Records, Writer, checksum
+from reqlib.registry import PACKAGE
+from reqlib.runtime.environment import hardware
+from reqlib.runtime.runner import Runner
+from reqlib.study import Runtime, Study
+
+
+class Manifest:
+    def __init__(self, study: Study, records: Records, writer: Writer) -> None:
+        self._study, self._folder, self._writer = study, records.folder, writer
+        self._saved = records.manifest() or {"revision": 0, "models": {}, "hardware": [], "conditions": []}
+        self.conditions: dict[str, Record] = {entry["name"]: entry for entry in self._saved["conditions"]}
+        self._lock = threading.Lock()
+
+    def model(self, runtime: Runtime) -> Json | None:
+        return self._saved["models"].get(_key(runtime))
+
+    def remember(self, runtime: Runtime, identity: Json) -> None:
+        """Answers from two sets of weights must never meet in one table."""
+        known = self.model(runtime) or identity
+        if known["digest"] != identity["digest"]:
+            raise WorkbookError(
+                f"{self._folder} was recorded with {runtime.model} {known['digest'][:12]}, and the server has "
+                f"{identity['digest'][:12]}: restore those weights, or record afresh with --outputs DIR."
+            )
+        machines = self._saved["hardware"]
+        new = [] if hardware() in machines else [hardware()]
+        self._save(models=self._saved["models"] | {_key(runtime): known}, hardware=machines + new)
+
+    def describe(self, runner: Runner, version: str, source: str) -> None:
+        condition = runner.condition
+        self.conditions[condition.name] = {
+            "name": condition.name,
+            "version": version,
+            "source": source,
+            "total": len(runner.examples),
+            "factors": condition.factors,
+            "settings": condition.settings,
+        }
+
+    def save(self) -> None:
+        """Conditions that have left the params leave the manifest; their records stay."""
+        study = self._study
+        conditions = [self.conditions[c.name] for c in study.conditions if c.name in self.conditions]
+        self._save(name=study.name, params=study.params.model_dump(mode="json"), conditions=conditions)
+
+    def _save(self, **changes: object) -> None:
+        with self._lock:
+            if any(self._saved.get(key) != value for key, value in changes.items()):
+                self._saved = self._saved | changes | {"revision": self._saved["revision"] + 1}
+                self._writer.append("study", self._saved)
+
+
+def _key(runtime: Runtime) -> str:
+    return f"{runtime.model} (openai)" if runtime.backend == "openai" else runtime.model
+
+
+def fingerprints(runners: Iterable[Runner]) -> dict[str, str]:
+    """For each condition, a checksum of all that could change its traces or scores."""
+
+    @cache
+    def code(*places: Path) -> str:
+        files = [f for place in places for f in (sorted(place.rglob("*")) if place.is_dir() else [place])]
+        texts = [f.read_bytes() for f in files if f.is_file() and "__pycache__" not in f.parts]
+        return hashlib.sha256(b"\0".join(texts).replace(b"\r\n", b"\n")).hexdigest()
+
+    data: dict[int, str] = {}
+    found = {}
+    for runner in runners:
+        condition, task = runner.condition, runner.task
+        if id(task) not in data:
+            data[id(task)] = checksum([(e.item.id, e.item.text, e.gold, e.group) for e in task.examples])
+        modules = [Path(str(module.__file__)) for module in (condition.task, condition.workflow)]
+        own = [
+            place
+            for file in modules
+            if PACKAGE not in file.parents
+            for place in (file, file.parent / "prompts")
+        ]
+        ours = code(PACKAGE / "workflows", PACKAGE / "tasks", PACKAGE / "answers.py")
+        files = code(*(file for example in task.examples for file in example.item.files))
+        settings = condition.settings | {"limit": None}
+        found[condition.name] = checksum([settings, ours, code(*own), data[id(task)], files])
+    return found

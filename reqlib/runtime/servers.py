@@ -1,0 +1,109 @@
+"""The model servers of a run. None is started or called until an answer is missing from the records."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+
+from reqlib.contracts import Backend, Json
+from reqlib.errors import Abandoned, WorkbookError
+from reqlib.runtime.environment import count
+from reqlib.runtime.faults import Scripted
+from reqlib.runtime.http import resolve
+from reqlib.runtime.lanes import Lanes
+from reqlib.runtime.ollama import Ollama
+from reqlib.runtime.openai import OpenAI
+from reqlib.runtime.server import local_server
+
+
+def connect(api: str, hosts: Sequence[str], stack: ExitStack) -> list[Backend]:
+    """The servers that the user names, else the usual one. A host that ends in /v1 is not for Ollama's API."""
+    slots, urls = count("REQLIB_SLOTS"), [resolve(host) for host in hosts]
+    versioned = [url for url in urls if url.endswith("/v1")]
+    if api == "scripted":
+        return [Scripted()]
+    if api == "openai":
+        if not (
+            urls := versioned
+            or urls
+            or [resolve(url) for url in os.environ.get("OPENAI_BASE_URL", "").split()]
+        ):
+            raise WorkbookError("backend: openai needs a server: give --host, or set OPENAI_BASE_URL.")
+        return [stack.enter_context(closing(OpenAI(url, slots))) for url in urls]
+    if urls and urls == versioned:
+        raise WorkbookError(
+            "That host ends in /v1: set backend: openai in params, or leave /v1 out for Ollama."
+        )
+    if not urls:
+        url, own = stack.enter_context(local_server(slots or 1))
+        urls, slots = [url], own or slots
+    return [stack.enter_context(closing(Ollama(url, slots))) for url in urls if url not in versioned]
+
+
+@dataclass
+class Pool:
+    """The servers of one API, all holding the same weights."""
+
+    lanes: Lanes = field(default_factory=Lanes)
+    backends: list[Backend] = field(default_factory=list)
+    prepared: list[tuple[str, Json, Json]] = field(default_factory=list)  # model, options, identity
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+    def admit(self, backend: Backend) -> None:
+        with self.lock:
+            for model, options, identity in self.prepared:
+                _agree(model, identity, backend, options)
+            self.backends.append(backend)
+            self.lanes.add(backend)
+
+    def prepare(self, model: str, options: Json) -> Json:
+        with self.lock:
+            for known, settings, identity in self.prepared:
+                if (known, settings) == (model, options):
+                    return identity
+            identity = self.backends[0].prepare(model, options)
+            for backend in self.backends[1:]:
+                _agree(model, identity, backend, options)
+            self.prepared.append((model, options, identity))
+            return identity
+
+
+def _agree(model: str, identity: Json, backend: Backend, options: Json) -> None:
+    if (digest := backend.prepare(model, options)["digest"]) != identity["digest"]:
+        raise WorkbookError(
+            f"{model} is {digest[:12]} on {backend.address} but {identity['digest'][:12]} elsewhere: "
+            "give every server the same weights."
+        )
+
+
+class Servers:
+    def __init__(self, hosts: Sequence[str] = (), scheduler: str | None = None) -> None:
+        self._hosts, self._scheduler = hosts, scheduler
+        self._pools: dict[str, Pool] = {}
+        self._stack = ExitStack()
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def pool(self, api: str) -> Pool:
+        with self._lock:
+            if self._closed:
+                raise Abandoned
+            if api not in self._pools:
+                pool = Pool()
+                self._stack.callback(pool.lanes.close)
+                if self._scheduler and api != "scripted":
+                    from reqlib.runtime import cluster
+
+                    self._stack.enter_context(cluster.joined(self._scheduler, api, self._hosts, pool))
+                else:
+                    for backend in connect(api, self._hosts, self._stack):
+                        pool.admit(backend)
+                self._pools[api] = pool
+            return self._pools[api]
+
+    def close(self) -> None:
+        self._closed = True
+        self._stack.close()

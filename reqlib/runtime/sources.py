@@ -1,0 +1,100 @@
+"""Where an item's answers come from: the records alone, or the records and then the servers."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+
+from reqlib.contracts import Json, Request
+from reqlib.errors import Abandoned, WorkbookError
+from reqlib.records import Record
+from reqlib.runtime.lanes import Seat
+from reqlib.runtime.manifest import Manifest
+from reqlib.runtime.recorder import Recorder
+from reqlib.runtime.runner import Runner
+from reqlib.runtime.servers import Pool, Servers
+from reqlib.study import Runtime
+
+
+class Unrecorded(Abandoned):
+    """A replay has met a call that was never made."""
+
+
+def _missing() -> Record:
+    raise Unrecorded
+
+
+class Replay:
+    def __init__(self, manifest: Manifest, recorder: Recorder) -> None:
+        self.manifest, self.recorder = manifest, recorder
+
+    def identity(self, runtime: Runtime) -> Json:
+        return self.manifest.model(runtime) or _missing()
+
+    def call(self, key: str, request: Request, about: Record, sent: Record, seat: Seat) -> Record:
+        return self.recorder.get(key, _missing, sent, seat.leave)
+
+    def tool(self, key: str, use: Callable[[], Record], sent: Record, seat: Seat) -> Record:
+        return self.recorder.get(key, _missing, sent, seat.leave)
+
+
+class Live(Replay):
+    def __init__(
+        self, manifest: Manifest, recorder: Recorder, servers: Servers, runners: Sequence[Runner]
+    ) -> None:
+        super().__init__(manifest, recorder)
+        self.new_calls = 0
+        self._servers, self._runners = servers, runners
+        self._pools: dict[str, Pool] | None = None
+        self._fault: WorkbookError | None = None
+        self._lock = threading.Lock()
+
+    def identity(self, runtime: Runtime) -> Json:
+        if not self.manifest.model(runtime):
+            self._ready()
+        return super().identity(runtime)
+
+    def call(self, key: str, request: Request, about: Record, sent: Record, seat: Seat) -> Record:
+        def make() -> Record:
+            served = self._ready()[about["api"]].lanes.chat(seat, request)
+            loading = (served.reply.server.get("load_duration") or 0) / 1e9
+            with self._lock:
+                self.new_calls += 1
+            timing = {"seconds": round(max(served.seconds - loading, 0), 4), "fresh": served.fresh}
+            return about | vars(served.reply) | timing
+
+        return self.recorder.get(key, make, sent, seat.leave)
+
+    def tool(self, key: str, use: Callable[[], Record], sent: Record, seat: Seat) -> Record:
+        if key not in self.recorder:
+            seat.leave()  # the server can work meanwhile
+        return self.recorder.get(key, use, sent, seat.leave)
+
+    def _ready(self) -> dict[str, Pool]:
+        """Every model is checked before the first call, so that a missing one is not found hours in."""
+        with self._lock:
+            if self._fault:
+                raise self._fault
+            if self._pools is None:
+                try:
+                    self._pools = dict(map(self._prepare, self._runners))
+                except WorkbookError as fault:
+                    self._fault = fault
+                    raise
+            return self._pools
+
+    def _prepare(self, runner: Runner) -> tuple[str, Pool]:
+        runtime = runner.condition.runtime
+        guarded = not (runtime.cloud or runner.task.public)
+        refusal = WorkbookError(
+            f"{runtime.model} runs in Ollama's cloud, so your text would leave this machine: "
+            "choose a local model, or set cloud: true."
+        )
+        if guarded and runtime.model.endswith((":cloud", "-cloud")):
+            raise refusal
+        pool = self._servers.pool(runtime.backend)
+        identity = pool.prepare(runtime.model, runtime.sampling)
+        if guarded and identity.get("remote"):
+            raise refusal
+        self.manifest.remember(runtime, identity)
+        return runtime.backend, pool
