@@ -13,3 +13,5 @@ factors:
   workflow: [baseline, two_call, pipeline]
 also:
   - settings: {model: qwen2.5:7b, language: en, workflow: pipeline, repeat: 1}
+contrasts:
+  - {factor: workflow, levels: [baseline, pipeline]}

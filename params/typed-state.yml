@@ -15,3 +15,5 @@ factors:
 also:
   # The same calls, made afresh: how much moves when nothing has changed.
   - settings: {model: granite3.3:2b, language: en, workflow: pipeline, repeat: 1}
+contrasts:
+  - {factor: workflow, levels: [baseline, pipeline]}

@@ -14,6 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from reqlib.contracts import Json
 from reqlib.errors import WorkbookError
 from reqlib.registry import nearest
+from reqlib.workbook import Place
 
 MAX_CONDITIONS = 5000
 Model = TypeVar("Model", bound=BaseModel)
@@ -97,7 +98,7 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def locate(params: str | Path, root: Path) -> Path:
+def locate(params: Place, root: Path) -> Path:
     """A path from here or from the workbook's folder, or a study's bare name."""
     places = [Path(params).expanduser(), root / params, root / "params" / f"{params}.yml"]
     if found := next((path for path in places if path.is_file()), None):

@@ -18,7 +18,7 @@ from reqlib.errors import Impossible, WorkbookError
 from reqlib.params import Params, checked
 from reqlib.records import checksum
 from reqlib.runtime.faults import FAULTS
-from reqlib.workbook import Workbook
+from reqlib.workbook import Place, Workbook
 
 # Sent always, since Ollama's own defaults vary with the machine, the model and its version.
 _OLLAMA: Json = {"top_k": 40, "repeat_penalty": 1.0, "num_ctx": 4096, "think": False}
@@ -60,6 +60,11 @@ class Runtime(Options):
 
     def inactive(self) -> set[str]:
         return set() if self.fault else {"fault_rate", "fault_clears"}
+
+    @property
+    def model_key(self) -> str:
+        """One name may stand for different weights behind the two APIs."""
+        return f"{self.model} (openai)" if self.backend == "openai" else self.model
 
     @cached_property
     def sampling(self) -> Json:
@@ -104,7 +109,7 @@ class Study:
     path: Path | None = None
 
     @classmethod
-    def load(cls, params: str | Path, workbook: Workbook) -> Study:
+    def load(cls, params: Place, workbook: Workbook) -> Study:
         path = files.locate(params, workbook.root)
         return replace(cls.of(path.stem, files.read(path), workbook), path=path)
 
@@ -138,7 +143,54 @@ class Study:
         study = cls(name, params, list(conditions.values()))
         for condition in study.conditions:
             study.rival(condition)
+        for contrast in params.contrasts:
+            levels = [c.factors[contrast.factor] for c in study.conditions if contrast.factor in c.factors]
+            if absent := [level for level in contrast.levels if level not in levels]:
+                raise WorkbookError(
+                    f"{where}: no condition has {contrast.factor}: {absent[0]}: mend contrasts."
+                )
         return study
+
+    @property
+    def limit(self) -> int | None:
+        """The most items that any condition takes; None for all that there are."""
+        limits = [condition.runtime.limit for condition in self.conditions]
+        return None if None in limits else max(filter(None, limits))
+
+    def needed(self, workbook: Workbook, waiting: tuple[str, ...] = ()) -> list[Study]:
+        """The studies to run first, in order. Each is looked for beside this one, then in params/."""
+        found = []
+        for name in self.params.needs:
+            if name in (*waiting, self.name):
+                raise WorkbookError(f"{self.name} and {name} need each other: take one out of needs.")
+            beside = self.path and self.path.with_name(f"{name}.yml")
+            study = Study.load(beside if beside and beside.is_file() else name, workbook)
+            found += [*study.needed(workbook, (*waiting, self.name)), study]
+        return found
+
+    def comparisons(self) -> list[tuple[Condition, Condition]]:
+        """The pairs that the contrasts test: a first level against each other one, all else being equal."""
+        varied = [
+            name
+            for name in ("workflow", *self.params.factors)
+            if any(name in c.factors for c in self.conditions)
+        ]
+        contrasts = [(c.factor, c.levels) for c in self.params.contrasts] or [
+            (name, [c.factors.get(name) for c in self.conditions]) for name in varied[:1]
+        ]
+        pairs = []
+        for factor, (first, *others) in contrasts:
+            rest = {
+                c.name: sorted((k, str(v)) for k, v in c.factors.items() if k != factor)
+                for c in self.conditions
+            }
+            bases = {checksum(rest[c.name]): c for c in self.conditions if c.factors.get(factor) == first}
+            pairs += [
+                (base, c)
+                for c in self.conditions
+                if first != c.factors.get(factor) in others and (base := bases.get(checksum(rest[c.name])))
+            ]
+        return pairs
 
     def condition(self, name: str) -> Condition:
         named = {condition.name: condition for condition in self.conditions}

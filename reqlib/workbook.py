@@ -8,6 +8,8 @@ from pathlib import Path
 
 from reqlib.errors import WorkbookError
 
+Place = str | os.PathLike[str]
+
 
 @dataclass(frozen=True)
 class Workbook:
@@ -15,13 +17,17 @@ class Workbook:
     outputs: Path
 
     @classmethod
-    def find(cls, outputs: str | os.PathLike[str] | None = None) -> Workbook:
+    def find(cls, outputs: Place | None = None) -> Workbook:
         """The workbook around the current folder, else the one that this package sits in."""
         here = Path.cwd()
         for root in (here, *here.parents, Path(__file__).parents[1]):
             if (root / "notebooks" / "00_run_condition.ipynb").exists():
-                return cls(root, Path(outputs).resolve() if outputs else root / "outputs")
+                return cls(root, Path(outputs).expanduser().resolve() if outputs else root / "outputs")
         raise WorkbookError(f"{here} is not inside a workbook: change to the folder that holds notebooks/.")
+
+    def studies(self) -> list[Path]:
+        """The folders of those that have records."""
+        return sorted(path.parent for path in self.outputs.glob("*/records"))
 
     def recorded(self, study: str) -> Path:
         """The folder of a study that another one reads: its own copy first, then the workbook's."""

@@ -12,6 +12,7 @@ import pandas as pd
 
 from reqlib.analysis.provenance import sizes_of
 from reqlib.records import Record, Records
+from reqlib.workbook import Place, Workbook
 
 CORE = ["task", "workflow", "model", "repeat"]
 SCORE = ["item", "position", "group", "status", "correct", "steps", "requests"]
@@ -88,6 +89,11 @@ class Results:
         )
         left = progress.missing.sum()
         return f"{said} {left:,} of {progress.total.sum():,} results are still missing." if left else said
+
+
+def results(study: str, *, outputs: Place | None = None) -> Results:
+    """A study's records, by its name."""
+    return Results(Workbook.find(outputs).recorded(Path(study).name.removesuffix(".yml")))
 
 
 def _column(levels: list[Any]) -> pd.Series:

@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     from inspect import signature
 
-    from reqlib.triage import triage
+    from reqlib.backlog.triage import triage
 
     options = {name: value for name, value in vars(args).items() if name in signature(triage).parameters}
     if not args.output and not args.preview:

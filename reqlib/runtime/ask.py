@@ -107,7 +107,8 @@ class Asking:
         if runtime.repeat or sample:  # one seed would give one answer, whatever the temperature
             options["seed"] = int(checksum([options["seed"], runtime.repeat, sample]), 16) % 2**31
         about = {"model": runtime.model, "digest": model["digest"], "api": model["api"], "options": options}
-        about |= {"prompt": prompt, "repeat": runtime.repeat, "sample": sample}
+        prefix = checksum(messages[0] if messages[1:] else agent)[:8]  # tells a plan which calls are alike
+        about |= {"prompt": prompt, "prefix": prefix, "repeat": runtime.repeat, "sample": sample}
         request = Request(runtime.model, messages, options, schema, top_logprobs)
         call = log.source.call(key, request, about, {} if self._public else {"messages": messages}, log.seat)
         log.charge(call)

@@ -7,6 +7,7 @@ until it asks again, so that its own next turn is among the candidates.
 
 from __future__ import annotations
 
+import sys
 import threading
 import time
 from bisect import bisect_left, insort
@@ -137,11 +138,13 @@ class Lanes:
                 start, began, in_flight = server.tick(+1), time.perf_counter(), server.in_flight
             try:
                 reply = server.backend.chat(request)
-            except WorkbookError:
+            except WorkbookError as fault:
                 with self._lock:
-                    if self._servers == [server]:
+                    if self._servers == [server] or self._closed:
                         raise
-                    self._servers = [other for other in self._servers if other is not server]
+                    if server in self._servers:
+                        self._servers.remove(server)
+                        print(f"Going on with one server fewer. {fault}", file=sys.stderr)
                 continue
             with self._lock:
                 lane.last, seconds = prompt, server.tick(-1) - start

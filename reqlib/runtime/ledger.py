@@ -62,6 +62,9 @@ class Ledger:
             self._manifest.describe(runner, version, source)
         self._manifest.save()
 
+    def count(self, condition: str) -> int:
+        return len(self._done[condition])
+
     def missing(self, runner: Runner, positions: Iterable[int]) -> list[int]:
         done = self._done[runner.condition.name]
         return [position for position in positions if runner.task.examples[position].item.id not in done]

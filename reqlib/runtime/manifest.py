@@ -25,7 +25,7 @@ class Manifest:
         self._lock = threading.Lock()
 
     def model(self, runtime: Runtime) -> Json | None:
-        return self._saved["models"].get(_key(runtime))
+        return self._saved["models"].get(runtime.model_key)
 
     def remember(self, runtime: Runtime, identity: Json) -> None:
         """Answers from two sets of weights must never meet in one table."""
@@ -37,7 +37,7 @@ class Manifest:
             )
         machines = self._saved["hardware"]
         new = [] if hardware() in machines else [hardware()]
-        self._save(models=self._saved["models"] | {_key(runtime): known}, hardware=machines + new)
+        self._save(models=self._saved["models"] | {runtime.model_key: known}, hardware=machines + new)
 
     def describe(self, runner: Runner, version: str, source: str) -> None:
         condition = runner.condition
@@ -61,10 +61,6 @@ class Manifest:
             if any(self._saved.get(key) != value for key, value in changes.items()):
                 self._saved = self._saved | changes | {"revision": self._saved["revision"] + 1}
                 self._writer.append("study", self._saved)
-
-
-def _key(runtime: Runtime) -> str:
-    return f"{runtime.model} (openai)" if runtime.backend == "openai" else runtime.model
 
 
 def fingerprints(runners: Iterable[Runner]) -> dict[str, str]:

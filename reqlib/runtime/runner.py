@@ -47,11 +47,11 @@ class Runner:
 
     def run(self, position: int, source: Source) -> tuple[Record, Record]:
         """An item's trace and score."""
-        log = self._log(self.task.examples[position].item, source)
-        trace = self._trace(log)
+        log = self.log(self.task.examples[position].item, source)
+        trace = self.trace(log)
         return trace, self._score(position, trace, log)
 
-    def _log(self, item: Item, source: Source) -> Log:
+    def log(self, item: Item, source: Source) -> Log:
         settings = self.condition.runtime
         seed = f"{settings.seed} {settings.repeat} {item.id}"
         fault = (
@@ -61,7 +61,7 @@ class Runner:
         )
         return Log(item, source, fault)
 
-    def _trace(self, log: Log) -> Record:
+    def trace(self, log: Log) -> Record:
         """Whatever goes wrong in the workflow ends the item, which keeps its cost."""
         workflow, token = self.workflow, current.set(log)
         ending: Record = {"answer": None}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
@@ -13,7 +14,7 @@ from reqlib.errors import Abandoned, WorkbookError
 from reqlib.runtime.environment import count
 from reqlib.runtime.faults import Scripted
 from reqlib.runtime.http import resolve
-from reqlib.runtime.lanes import Lanes
+from reqlib.runtime.lanes import MAX_WIDTH, Lanes
 from reqlib.runtime.ollama import Ollama
 from reqlib.runtime.openai import OpenAI
 from reqlib.runtime.server import local_server
@@ -65,8 +66,8 @@ class Pool:
                 if (known, settings) == (model, options):
                     return identity
             identity = self.backends[0].prepare(model, options)
-            for backend in self.backends[1:]:
-                _agree(model, identity, backend, options)
+            with ThreadPoolExecutor(MAX_WIDTH) as threads:  # each may have to pull the model
+                list(threads.map(lambda other: _agree(model, identity, other, options), self.backends[1:]))
             self.prepared.append((model, options, identity))
             return identity
 

@@ -1,0 +1,5 @@
+import sys
+
+from reqlib.cli import main
+
+sys.exit(main())

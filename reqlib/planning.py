@@ -1,0 +1,167 @@
+"""What a study will cost and what it can show, known before any model is called.
+
+Its workflows are run dry. A call that is not in the records borrows the answer of one like it.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from statistics import fmean
+
+from reqlib.analysis.power import smallest_detectable
+from reqlib.contracts import Json, Request
+from reqlib.errors import WorkbookError
+from reqlib.progress import duration
+from reqlib.records import Record, Records, Writer
+from reqlib.runtime.faults import Scripted
+from reqlib.runtime.lanes import Prompt, Seat, overlap, prompt_of
+from reqlib.runtime.recorder import Recorder
+from reqlib.runtime.runner import Runner, runners
+from reqlib.study import Runtime, Study
+from reqlib.workbook import Place, Workbook
+
+SAMPLE = 200  # items of a condition that are run dry; the rest are taken to be like them
+RECENT = 300  # calls of a model that set its pace
+DISCORDANCE = 0.2  # the share of items that just one of two arms gets right
+
+
+class Plan(dict[str, object]):
+    def __repr__(self) -> str:
+        return "\n".join(_sentences(self))
+
+
+def plan(params: Place, *, limit: int | None = None, outputs: Place | None = None) -> Plan:
+    """New calls, their time on one server, and the smallest difference in accuracy that would be found."""
+    if limit is not None and limit < 1:
+        raise WorkbookError("The limit must be at least 1.")
+    workbook = Workbook.find(outputs)
+    study = Study.load(params, workbook)
+    needs = [
+        _cost(needed, workbook, workbook.recorded(needed.name), limit or study.limit)
+        for needed in study.needed(workbook)
+    ]
+    cost, tests = _cost(study, workbook, workbook.outputs / study.name, limit), len(study.comparisons())
+    least = smallest_detectable(cost["items"], tests, DISCORDANCE) if tests else None
+    return Plan(cost, needs=[need for need in needs if need["new_calls"]], tests=tests, detectable=least)
+
+
+def _cost(study: Study, workbook: Workbook, folder: Path, limit: int | None) -> Json:
+    found, source = runners(study, workbook), Guesses(workbook, folder)
+    spent: dict[tuple[str, int], int] = {}
+    for runner in sorted(found.values(), key=lambda r: r.condition.runtime.budget_of is not None):
+        examples, rival = runner.examples[:limit], study.rival(runner.condition)
+        count = min(len(examples), SAMPLE)
+        stand_in = next((e.item.text for e in runner.task.examples if e.item.text), "")
+        for position in (n * len(examples) // count for n in range(count)):
+            item, own = examples[position].item, runner
+            if rival:
+                own = Runner(runner.condition.aiming_at(spent.get((rival.name, position), 0)), runner.task)
+            source.weight = len(examples) / count
+            log = own.log(replace(item, text=item.text or f"{item.id} {stand_in}"), source)
+            own.trace(log)
+            spent[runner.condition.name, position] = log.spent
+    times = {model: source.seconds(model) for model in source.new}
+    unknown = [model for model, seconds in times.items() if seconds is None]
+    return {
+        "study": study.name,
+        "conditions": len(found),
+        "items": min(len(runner.examples[:limit]) for runner in found.values()),
+        "new_calls": round(sum(weight for calls in source.new.values() for *_, weight in calls)),
+        "seconds": None if unknown else round(sum(filter(None, times.values())), 1),
+        "untimed": unknown,
+    }
+
+
+class Guesses:
+    """A `Source` that makes no call and writes nothing."""
+
+    def __init__(self, workbook: Workbook, folder: Path) -> None:
+        self.new: dict[str, list[tuple[Prompt, float, float]]] = defaultdict(
+            list
+        )  # prompt, answer length, weight
+        self.weight = 1.0
+        self._recorder, self._guessed = Recorder(folder, Writer(folder)), dict[str, Record]()
+        self._models: dict[str, Json] = {}
+        self._recent: dict[str, deque[Record]] = defaultdict(lambda: deque(maxlen=RECENT))
+        self._turn: Counter[str] = Counter()
+        studies = [Records(other) for other in (*workbook.studies(), folder)]
+        for records in studies:
+            self._models |= (records.manifest() or {}).get("models", {})
+        calls = {
+            call["key"]: (path.name, call)
+            for r in studies
+            for call, path, _ in r.lines("call")
+            if "model" in call
+        }
+        self._alike: dict[tuple[str | None, str], list[Record]] = defaultdict(list)
+        for _, call in sorted(calls.values(), key=lambda pair: pair[0]):
+            self._recent[call["model"]].append(call)
+            for model in (call["model"], None):
+                self._alike[model, call["prefix"]].append(call)
+
+    def identity(self, runtime: Runtime) -> Json:
+        return self._models.get(runtime.model_key) or {"digest": runtime.model, "api": runtime.backend}
+
+    def call(self, key: str, request: Request, about: Record, sent: Record, seat: Seat) -> Record:
+        if found := self._guessed.get(key) or self._recorder.find(key):
+            return found
+        prompt, prefix = prompt_of(request), about["prefix"]
+        if alike := self._alike.get((request.model, prefix)) or self._alike.get((None, prefix)):
+            self._turn[prefix] += 1
+            guess = alike[self._turn[prefix] % len(alike)]
+        else:
+            recent = self._recent[request.model]
+            length = fmean(_written(call) for call in recent) if recent else 0
+            counts = {"tokens_in": sum(map(len, prompt)) // 4, "tokens_out": round(length), "seconds": 0}
+            guess = vars(Scripted().chat(request)) | counts
+        if about["api"] != "scripted":
+            self.new[request.model].append((prompt, _written(guess), self.weight))
+        self._guessed[key] = guess
+        return guess
+
+    def tool(self, key: str, use: Callable[[], Record], sent: Record, seat: Seat) -> Record:
+        return self._recorder.find(key) or {"text": "", "seconds": 0}
+
+    def seconds(self, model: str) -> float | None:
+        """A call takes a fixed time, plus some for each character not in the cache and each token written."""
+        from scipy.optimize import nnls
+
+        if not (recent := self._recent[model]):
+            return None
+        pace = nnls([[1, c["fresh"], _written(c)] for c in recent], [c["seconds"] for c in recent])[0]
+        total = 0.0
+        for (last, *_), (prompt, written, weight) in pairwise([((), 0.0, 0.0), *sorted(self.new[model])]):
+            shared = overlap(last, prompt)
+            fresh = (sum(map(len, prompt)) - shared) * (weight if shared else 1)
+            total += pace @ [weight, fresh, written * weight]
+        return float(total)
+
+
+def _written(call: Record) -> float:
+    return call["tokens_out"] or len(call["text"]) / 4
+
+
+def _sentences(plan: Json) -> Iterable[str]:
+    for cost in (*plan["needs"], plan):
+        said = f"{cost['study']}: {cost['conditions']} conditions of {cost['items']:,} items need "
+        if not cost["new_calls"]:
+            yield f"{said}no new call."
+        elif cost["untimed"]:
+            yield f"{said}about {cost['new_calls']:,} new calls."
+            yield f"No call of {', '.join(cost['untimed'])} is timed yet: run with --limit 2, then plan again."
+        else:
+            yield f"{said}about {cost['new_calls']:,} new calls."
+            yield f"At the pace of the latest recorded calls, that is {duration(cost['seconds'])} on one server."
+    if plan["tests"]:
+        least = plan["detectable"]
+        found = (
+            f"a difference in accuracy of {least:.3f} or more" if least else "no difference, however large,"
+        )
+        yield (
+            f"Corrected for {plan['tests']} comparisons, {found} is found 8 times in 10 "
+            f"(exact McNemar at 0.05, if the arms differ on {DISCORDANCE:.0%} of items)."
+        )

@@ -1,0 +1,166 @@
+"""Running a study: whole, or one condition at a time through notebooks/00_run_condition.ipynb."""
+
+from __future__ import annotations
+
+import ast
+import shutil
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel, ConfigDict, PositiveInt, field_validator
+from tqdm import tqdm
+
+from reqlib.errors import WorkbookError
+from reqlib.params import checked
+from reqlib.progress import Status, status_of
+from reqlib.runtime.session import Session
+from reqlib.study import Study
+from reqlib.workbook import Place, Workbook
+
+Hosts = str | Sequence[str] | None
+_ambient: ContextVar[Session | None] = ContextVar("session", default=None)
+
+
+class Parameters(BaseModel):
+    """Those of 00_run_condition.ipynb."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    params_file: str
+    condition: str = ""
+    limit: PositiveInt | None = None
+    host: list[str] = []
+    outputs: str | None = None
+    offline: bool = False
+
+    @field_validator("params_file", "condition", "outputs", mode="before")
+    @classmethod
+    def _is_text(cls, value: object) -> object:
+        if isinstance(value, int | float):
+            raise ValueError("papermill has read it as a number; pass it with -r instead of -p")
+        return value
+
+    @field_validator("host", mode="before")
+    @classmethod
+    def _is_a_list(cls, host: object) -> object:
+        return [host] if isinstance(host, str) else host or []
+
+    @classmethod
+    def of(cls, namespace: Mapping[str, Any]) -> Parameters:
+        """From a notebook's globals. papermill only warns of a misspelt name, and would run the defaults."""
+        injected = [cell for cell in namespace.get("In", ()) if cell.startswith("# Parameters\n")]
+        nodes = ast.walk(ast.parse(injected[-1] if injected else ""))
+        names = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+        return checked(cls, {name: namespace[name] for name in (*cls.model_fields, *names)}, "parameters")
+
+
+def _open(params: Place, outputs: Place | None, **given: object) -> tuple[Study, Workbook, Parameters]:
+    workbook = Workbook.find(outputs)
+    study = Study.load(params, workbook)
+    assert study.path
+    file = study.path.relative_to(workbook.root) if workbook.root in study.path.parents else study.path
+    given |= {"params_file": file.as_posix(), "outputs": str(workbook.outputs) if outputs else None}
+    return study, workbook, checked(Parameters, given, "options")
+
+
+def run(
+    params: Place,
+    *,
+    limit: int | None = None,
+    host: Hosts = None,
+    scheduler: str | None = None,
+    outputs: Place | None = None,
+) -> Status:
+    """Record what is missing of a study, and say how far each condition is."""
+    study, workbook, given = _open(params, outputs, limit=limit, host=host)
+    with _session(study, workbook, given, scheduler) as session:
+        token = _ambient.set(session)
+        try:
+            from reqlib.notebooks import execute  # while the first calls are under way
+
+            for condition in study.conditions:
+                own = given.model_dump(exclude_defaults=True) | {"condition": condition.name}
+                copy = session.folder / "executed" / f"{condition.slug}.ipynb"
+                execute(workbook.root / "notebooks" / "00_run_condition.ipynb", own, copy)
+        finally:
+            _ambient.reset(token)
+    return status_of(session.folder)
+
+
+def run_condition(given: Parameters) -> str:
+    """Under `run`, all conditions share one session, so that their calls are pooled and ordered together."""
+    name = given.condition
+    if session := _ambient.get():
+        session.wait(name)
+    else:
+        workbook = Workbook.find(given.outputs)
+        study = Study.load(given.params_file, workbook)
+        name = name or study.conditions[0].name
+        with _session(study, workbook, given, only=study.condition(name).name) as session:
+            session.wait(name)
+    return f"{name}: {session.ledger.count(name):,} items are recorded."
+
+
+def rescore(params: Place, *, outputs: Place | None = None) -> int:
+    """Derive every score again from the recorded answers, and return how many changed."""
+    study, workbook, _ = _open(params, outputs)
+    if not (workbook.outputs / study.name / "records").exists():
+        raise WorkbookError(f"Nothing is recorded for {study.name} in {workbook.outputs}: use `reqlib run`.")
+    with Session(study, workbook, offline=True) as session:
+        print(f"{study.name}: {session.ledger.rescored:,} scores changed.", file=sys.stderr)
+        return session.ledger.rescored
+
+
+def conditions(
+    params: Place, *, limit: int | None = None, host: Hosts = None, outputs: Place | None = None
+) -> list[Path]:
+    """Write a file for `papermill -f` for each condition, in params/conditions/<study>/."""
+    study, workbook, given = _open(params, outputs, limit=limit, host=host)
+    folder = workbook.root / "params" / "conditions" / study.name
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {folder / f"{condition.slug}.yml": condition.name for condition in study.conditions}
+    for stale in set(folder.glob("*.yml")) - files.keys():
+        stale.unlink()
+    for file, name in files.items():
+        values = given.model_dump(exclude_defaults=True) | {"condition": name}
+        file.write_text(yaml.safe_dump(values), encoding="utf-8")
+    return list(files)
+
+
+@contextmanager
+def _session(
+    study: Study, workbook: Workbook, given: Parameters, scheduler: str | None = None, only: str | None = None
+) -> Iterator[Session]:
+    """Started, and after the studies that it needs."""
+    how: dict[str, Any] = {"hosts": given.host, "scheduler": scheduler, "offline": given.offline}
+    for needed in study.needed(workbook):
+        # A frozen translation goes on from the workbook's own, wherever the outputs are.
+        if (shipped := workbook.recorded(needed.name)) != workbook.outputs / needed.name:
+            shutil.copytree(
+                shipped / "records", workbook.outputs / needed.name / "records", dirs_exist_ok=True
+            )
+        with Session(needed, workbook, limit=given.limit or study.limit, **how) as session, _bar(session):
+            session.run_all()
+    with Session(study, workbook, limit=given.limit, only=only, **how) as session, _bar(session):
+        session.start()
+        yield session
+
+
+@contextmanager
+def _bar(session: Session) -> Iterator[None]:
+    began, name = time.perf_counter(), session.study.name
+    pause = 0.2 if sys.stderr.isatty() else 15  # a log is not to be flooded
+    with tqdm(
+        total=session.items, desc=name, unit="item", smoothing=0, miniters=1, mininterval=pause, delay=pause
+    ) as bar:
+        session.on_item = bar.update
+        yield
+    if session.new_calls:
+        taken = tqdm.format_interval(time.perf_counter() - began)
+        print(f"{name}: {session.new_calls:,} new calls in {taken}.", file=sys.stderr)
