@@ -69,6 +69,14 @@ class Results:
         """By the key that a trace's events give."""
         return {call["key"]: call for call in self.records.read("call")}
 
+    def models(self) -> pd.DataFrame:
+        """The weights that answered."""
+        rows = [
+            {"model": name, "digest": model["digest"][:12], "api": model["api"], "server": model["server_version"]}
+            for name, model in self.manifest["models"].items()
+        ]
+        return pd.DataFrame(sorted(rows, key=lambda row: row["model"]))
+
     def progress(self) -> pd.DataFrame:
         """`settings()` with each condition's items: total, done, failed (a part of done) and missing."""
         frame, failed = self.settings(), self._scores[0].groupby("condition").failed

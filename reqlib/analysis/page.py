@@ -11,13 +11,13 @@ from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
-from IPython.display import Markdown, display
 from matplotlib.figure import Figure
 
 from reqlib.analysis import figures, tables
 from reqlib.analysis.frames import Results
 from reqlib.analysis.provenance import Sizes, sizes_of
 from reqlib.analysis.text import escape_markdown
+from reqlib.notebooks import display
 from reqlib.workbook import Workbook
 
 
@@ -56,14 +56,20 @@ class Page:
             self._save(f"read/{study}", b"")
         return _results(folder, json.dumps(order.sizes.get(study, {}) if order else sizes_of(folder)))
 
+    def published(self, name: str, caption: str) -> pd.DataFrame:
+        """Show a paper's own table, from data/published/."""
+        frame = pd.read_csv(self.workbook.root / "data" / "published" / f"{name}.csv")
+        self.show(frame, f"Published: {caption}")
+        return frame
+
     def say(self, markdown: str) -> None:
-        display(Markdown(markdown))
+        display({"text/markdown": markdown, "text/plain": markdown})
 
     def answer(self, markdown: str) -> None:
         """The notebook's answer to its question. The report's front page and the terminal repeat it."""
         self._save(f"tables/{self._name('answer')}.md", f"{markdown}\n".encode())
         shown = {"text/markdown": f"**Answer.** {markdown}", "text/plain": markdown}
-        display(shown, metadata={"answer": True}, raw=True)
+        display(shown, answer=True)
 
     def table(self, frame: pd.DataFrame, name: str, caption: str) -> None:
         """Show a table, and save it as CSV, Markdown and LaTeX. An index is kept only if it has a name."""
@@ -75,12 +81,12 @@ class Page:
         self._save(f"tables/{name}.tex", tables.to_latex(frame, caption, name).encode())
         self.show(frame, caption)
 
-    def show(self, frame: pd.DataFrame, caption: str) -> None:
-        """Show a table without saving it."""
+    def show(self, frame: pd.DataFrame, caption: str, headline: bool = False) -> None:
+        """Show a table without saving it. `reqlib report` prints a `headline` table too."""
         if not frame.empty:
             frame = frame.reset_index(drop=not any(frame.index.names))
             shown = {"text/html": tables.to_html(frame, caption), "text/plain": tables.to_text(frame)}
-            display(shown, raw=True)
+            display(shown, **({"headline": True} if headline else {}))
 
     def figure(self, figure: Figure | None, name: str, caption: str) -> None:
         """Show a figure, and save it as SVG and PDF. None stands for one that has no data yet."""
@@ -89,7 +95,7 @@ class Page:
         files = figures.render(figure, order.formats if order else ["png", "svg", "pdf"])
         if image := files.pop("png", None):
             shown = {"image/png": base64.b64encode(image).decode(), "text/plain": caption}
-            display(shown, metadata={"caption": caption}, raw=True)
+            display(shown, caption=caption)
         for suffix, content in files.items():
             self._save(f"figures/{self._name(name)}.{suffix}", content)
         self.say(f"*{escape_markdown(caption)}*")

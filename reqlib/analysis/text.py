@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 LATEX = {
@@ -47,3 +48,15 @@ def listed(names: Iterable[object]) -> str:
     """ "a, b and c", for a sentence in Markdown."""
     *others, last = [escape_markdown(str(name)) for name in names] or ["none"]
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def tally(verdicts: Iterable[str], kinds: Iterable[str]) -> str:
+    """ "better in 2, worse in 0 and undecided in 4"."""
+    counts = Counter(verdicts)
+    return listed(f"{kind} in {counts[kind]}" for kind in kinds)
+
+
+def between(values: Iterable[float], form: str = "+z.3f") -> str:
+    """ "-0.010 to +0.075", leaving out what is undefined."""
+    known = [value for value in values if value == value]
+    return " to ".join(dict.fromkeys(format(end(known), form) for end in (min, max))) if known else "undefined"
