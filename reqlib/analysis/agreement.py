@@ -39,12 +39,19 @@ def kappas(grid: Grid, resamples: int = 10_000, seed: int = 42) -> pd.DataFrame:
         rated = ratings(part)
         if rated.shape[1] < 2 or rated.empty:
             continue
-        kappa, chance = bootstrap(rated, metrics.fleiss_kappa, resamples=resamples, seed=seed), metrics.chance_agreement(rated)
+        kappa, chance = (
+            bootstrap(rated, metrics.fleiss_kappa, resamples=resamples, seed=seed),
+            metrics.chance_agreement(rated),
+        )
         low, high = kappa.interval()
         rows.append(
             levels
             | {"models": rated.shape[1], "n": len(rated), "kappa": kappa.value, "low": low, "high": high}
-            | {"reading": reading(kappa.value), "raw_agreement": metrics.agreement(rated), "chance_agreement": chance}
+            | {
+                "reading": reading(kappa.value),
+                "raw_agreement": metrics.agreement(rated),
+                "chance_agreement": chance,
+            }
             | {"kappa_if_shuffled": metrics.kappa(metrics.shuffled_agreement(rated), chance)}
             | {"kappa_retained": metrics.fleiss_kappa(ratings(part, retained=True))}
         )
@@ -70,7 +77,13 @@ def difference(grid: Grid, first: str, second: str, resamples: int = 10_000, see
         verdict = "higher" if low > 0 else "lower" if high < 0 else "undecided"
         rows.append(
             levels
-            | {"contrast": f"{first} - {second}", "n": len(one), "delta_kappa": delta.value, "low": low, "high": high}
+            | {
+                "contrast": f"{first} - {second}",
+                "n": len(one),
+                "delta_kappa": delta.value,
+                "low": low,
+                "high": high,
+            }
             | {"delta_raw_agreement": metrics.agreement(one) - metrics.agreement(other), "verdict": verdict}
         )
     return pd.DataFrame(rows)

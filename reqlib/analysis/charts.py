@@ -29,14 +29,20 @@ def stacked(table: pd.DataFrame, rows: Sequence[str], parts: Sequence[str], xlab
     return figure
 
 
-def tiles(table: pd.DataFrame, row: str, column: str, colour: str, text: str, kinds: Sequence[str]) -> Figure | None:
+def tiles(
+    table: pd.DataFrame, row: str, column: str, colour: str, text: str, kinds: Sequence[str]
+) -> Figure | None:
     """A tile for each row and column, coloured by one of `kinds` and labelled with it and with `text`."""
     if table.empty:
         return None
     cells = table.drop_duplicates([row, column]).set_index([row, column])
     order = {"index": table[row].unique(), "columns": table[column].unique()}
     codes = cells[colour].map(list(kinds).index).unstack().reindex(**order)
-    words = (cells[colour].str.replace("_", " ") + " (" + cells[text].astype(str) + ")").unstack().reindex(**order)
+    words = (
+        (cells[colour].str.replace("_", " ") + " (" + cells[text].astype(str) + ")")
+        .unstack()
+        .reindex(**order)
+    )
     palette = [COLOURS[index] for index in (0, 2, 1, 3)][: len(kinds)]
     figure, ax = subplots(size=(6.5, 1 + 0.25 * len(codes)))
     style = {"vmin": -0.5, "vmax": len(kinds) - 0.5, "cbar": False, "linewidths": 1}

@@ -21,7 +21,9 @@ _FLAGS = ["type_failed", "priority_failed", "conflict", "translation_flagged"]
 class Grid:
     """A study of requirements. `keys` are the settings that tell its conditions apart."""
 
-    def __init__(self, results: Results, alpha: float = 0.05, resamples: int = 10_000, seed: int = 42) -> None:
+    def __init__(
+        self, results: Results, alpha: float = 0.05, resamples: int = 10_000, seed: int = 42
+    ) -> None:
         self.results, self.alpha, self._how = results, alpha, {"resamples": resamples, "seed": seed}
         settings, scores = results.settings("language"), results.scores("language")
         scores = scores.reindex(columns=list(dict.fromkeys([*scores, *_VALUES, *_FLAGS])))
@@ -56,7 +58,9 @@ class Grid:
                 }
             )
         scores = ["accuracy", "macro_f1", "macro_f1_low", "macro_f1_high", "mcc", "category_f1"]
-        return pd.DataFrame(rows, columns=[*self.keys, "n", "failed", *scores, "majority_accuracy", "majority_f1"])
+        return pd.DataFrame(
+            rows, columns=[*self.keys, "n", "failed", *scores, "majority_accuracy", "majority_f1"]
+        )
 
     def confusion(self) -> pd.DataFrame:
         """For each condition and true type, how often each answer was given."""
@@ -73,7 +77,11 @@ class Grid:
         """Means for one requirement. A call that two conditions share is charged to both."""
         rows = [
             levels
-            | {"n": len(part), "failed_type": part.type_failed.mean(), "failed_priority": part.priority_failed.mean()}
+            | {
+                "n": len(part),
+                "failed_type": part.type_failed.mean(),
+                "failed_priority": part.priority_failed.mean(),
+            }
             | part[["calls", "tokens_in", "tokens_out", "seconds"]].mean().to_dict()
             for levels, part in groups(self.first_run, self.keys)
         ]
@@ -97,14 +105,20 @@ class Grid:
         sides = [f"{side}_{name}" for side in (second, first) for name in ("accuracy", "macro_f1", "mcc")]
         return pd.DataFrame(rows, columns=[*self.without(factor), "policy", "n", *sides, *_TESTS])
 
-    def tests(self, one: pd.DataFrame, other: pd.DataFrame, names: Sequence[Any], alpha: float) -> dict[str, Any]:
+    def tests(
+        self, one: pd.DataFrame, other: pd.DataFrame, names: Sequence[Any], alpha: float
+    ) -> dict[str, Any]:
         """`b` counts the items that only the first side gets right, and `c` those of the second."""
         gold, (b, c) = one.gold_type, stats.discordant(one.correct, other.correct)
         delta = bootstrap.difference(metrics.macro_f1, gold, one.type, other.type, strata=gold, **self._how)
         low, high = delta.interval(1 - alpha)
         g, g_low, g_high = stats.cohens_g(b, c)
         p = stats.mcnemar(b, c)
-        row = {f"{name}_{k}": v for name, side in zip(names, (one, other), strict=True) for k, v in _quality(side).items()}
+        row = {
+            f"{name}_{k}": v
+            for name, side in zip(names, (one, other), strict=True)
+            for k, v in _quality(side).items()
+        }
         return row | {
             "n": len(one),
             "delta_f1": delta.value,
@@ -126,8 +140,15 @@ class Grid:
         rows = []
         for repeat in sorted(set(self.everything.repeat) - {0}):
             for levels, again, first in contrast(self.everything, "repeat", repeat, 0, self.keys):
-                f1 = [metrics.macro_f1(s.gold_type, s.type) for s in (again.dropna(subset="gold_type"), first.dropna(subset="gold_type"))]
-                rows.append(levels | {"repeat": repeat, "n": len(first), "delta_f1": f1[0] - f1[1]} | sameness(again, first))
+                f1 = [
+                    metrics.macro_f1(s.gold_type, s.type)
+                    for s in (again.dropna(subset="gold_type"), first.dropna(subset="gold_type"))
+                ]
+                rows.append(
+                    levels
+                    | {"repeat": repeat, "n": len(first), "delta_f1": f1[0] - f1[1]}
+                    | sameness(again, first)
+                )
         return pd.DataFrame(rows)
 
     def shared_calls(self, first: str, second: str) -> pd.DataFrame:
@@ -135,10 +156,14 @@ class Grid:
 
         def opening(side: pd.DataFrame) -> np.ndarray:
             traces = (self.results.traces[condition, item] for item, condition in side.condition.items())
-            return np.array([next((e["key"] for e in t["events"] if e["kind"] == "call"), "") for t in traces])
+            return np.array(
+                [next((e["key"] for e in t["events"] if e["kind"] == "call"), "") for t in traces]
+            )
 
         rows = [
-            levels | {"n": len(one), "same_first_call": (opening(one) == opening(other)).mean()} | sameness(one, other)
+            levels
+            | {"n": len(one), "same_first_call": (opening(one) == opening(other)).mean()}
+            | sameness(one, other)
             for levels, one, other in contrast(self.first_run, "workflow", first, second, self.keys)
         ]
         return pd.DataFrame(rows)

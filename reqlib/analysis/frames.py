@@ -72,7 +72,12 @@ class Results:
     def models(self) -> pd.DataFrame:
         """The weights that answered."""
         rows = [
-            {"model": name, "digest": model["digest"][:12], "api": model["api"], "server": model["server_version"]}
+            {
+                "model": name,
+                "digest": model["digest"][:12],
+                "api": model["api"],
+                "server": model["server_version"],
+            }
             for name, model in self.manifest["models"].items()
         ]
         return pd.DataFrame(sorted(rows, key=lambda row: row["model"]))

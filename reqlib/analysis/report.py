@@ -53,7 +53,9 @@ def _known(workbook: Workbook) -> list[Path]:
 
 def _studies(params: Place | None, workbook: Workbook) -> dict[str, files.Params]:
     """Those that have notebooks, the one run most recently last. A study brings those that it needs."""
-    recorded = sorted(workbook.studies(), key=lambda folder: [f.name for f in Records(folder).files("study")[-1:]])
+    recorded = sorted(
+        workbook.studies(), key=lambda folder: [f.name for f in Records(folder).files("study")[-1:]]
+    )
     found = {}
     for folder in recorded:
         path = workbook.root / "params" / f"{folder.name}.yml"
@@ -63,7 +65,9 @@ def _studies(params: Place | None, workbook: Workbook) -> dict[str, files.Params
     if params is not None:
         path = files.locate(params, workbook.root)
         if path.stem not in found:
-            raise WorkbookError(f"Nothing is recorded for {path.stem} in {workbook.outputs}: use `reqlib run`.")
+            raise WorkbookError(
+                f"Nothing is recorded for {path.stem} in {workbook.outputs}: use `reqlib run`."
+            )
         own = files.checked(files.Params, files.read(path), path.name)
         found = {name: found[name] for name in own.needs if name in found} | {path.stem: own}
     if not (found := {name: stated for name, stated in found.items() if stated.notebooks}):
@@ -71,7 +75,9 @@ def _studies(params: Place | None, workbook: Workbook) -> dict[str, files.Params
     return found
 
 
-def _build(workbook: Workbook, name: str, stated: files.Params, sizes: provenance.Sizes, formats: list[str]) -> Built:
+def _build(
+    workbook: Workbook, name: str, stated: files.Params, sizes: provenance.Sizes, formats: list[str]
+) -> Built:
     with tempfile.TemporaryDirectory() as folder:
         draft, executed = Path(folder), {}
         page.order = page.Order(str(workbook.outputs), folder, sizes, formats)
@@ -79,12 +85,16 @@ def _build(workbook: Workbook, name: str, stated: files.Params, sizes: provenanc
             for number in stated.notebooks:
                 source = min((workbook.root / "notebooks").glob(f"{number}*.ipynb"), default=None)
                 if source is None:
-                    raise WorkbookError(f"{name}.yml lists the notebook {number}, and there is none: remove it.")
+                    raise WorkbookError(
+                        f"{name}.yml lists the notebook {number}, and there is none: remove it."
+                    )
                 executed[source] = notebooks.execute(source, {"study": name})
         finally:
             page.order = None
         made = {
-            f"{kind}/{path.name}": path.read_bytes() for kind in ("tables", "figures") for path in draft.glob(f"{kind}/*")
+            f"{kind}/{path.name}": path.read_bytes()
+            for kind in ("tables", "figures")
+            for path in draft.glob(f"{kind}/*")
         }
         read = {path.name: sizes.get(path.name, {}) for path in draft.glob("read/*")}
     made[f"tables/{provenance.NAME}"] = provenance.describe(workbook, read).encode()
@@ -96,7 +106,10 @@ def _differing(folder: Path, made: dict[str, bytes]) -> set[str]:
 
     def differs(name: str) -> bool:
         judge = name.removesuffix(".pdf") + ".svg" if name.endswith(".pdf") else name
-        return not ((folder / name).exists() and (folder / judge).exists()) or (folder / judge).read_bytes() != made[judge]
+        return (
+            not ((folder / name).exists() and (folder / judge).exists())
+            or (folder / judge).read_bytes() != made[judge]
+        )
 
     return set(filter(differs, made))
 
@@ -105,7 +118,9 @@ def _stale(folder: Path, made: dict[str, bytes]) -> set[str]:
     """What a notebook once made and no longer does. Files that the user put there are not ours."""
     ours = (path for kind in ("tables", "figures") for path in folder.glob(f"{kind}/[0-9][0-9]_*.*"))
     kept = {name.rpartition(".")[0] for name in made}
-    return {name for path in ours if (name := f"{path.parent.name}/{path.name}").rpartition(".")[0] not in kept}
+    return {
+        name for path in ours if (name := f"{path.parent.name}/{path.name}").rpartition(".")[0] not in kept
+    }
 
 
 def _save(workbook: Workbook, built: Built) -> None:
@@ -122,11 +137,15 @@ def _save(workbook: Workbook, built: Built) -> None:
         # A notebook keeps the outputs of the study that its parameters name.
         if workbook.outputs == workbook.root / "outputs" and _default_study(saved) == built.name:
             before = _without_images(saved)
-            ran = [cell for cell in executed.cells if "injected-parameters" not in cell.metadata.get("tags", ())]
+            ran = [
+                cell for cell in executed.cells if "injected-parameters" not in cell.metadata.get("tags", ())
+            ]
             code = [(own, new) for own, new in zip(saved.cells, ran, strict=True) if own.cell_type == "code"]
             for count, (own, new) in enumerate(code, 1):
                 own.outputs, own.execution_count = new.outputs, count
-            redrawn = any(name.startswith(f"figures/{source.name[:2]}") and name.endswith("svg") for name in changed)
+            redrawn = any(
+                name.startswith(f"figures/{source.name[:2]}") and name.endswith("svg") for name in changed
+            )
             if redrawn or _without_images(saved) != before:
                 source.write_text(nbformat.writes(saved) + "\n", encoding="utf-8", newline="\n")
 
@@ -159,6 +178,8 @@ def _check(workbook: Workbook, studies: dict[str, files.Params], named: bool) ->
         compared += len(made)
     if faults or not compared:
         raise WorkbookError(
-            f"These differ from what the records give: {', '.join(faults)}." if faults else "There are no tables to check: run `reqlib report`."
+            f"These differ from what the records give: {', '.join(faults)}."
+            if faults
+            else "There are no tables to check: run `reqlib report`."
         )
     print(f"All {compared} tables and figures equal what the records give.")

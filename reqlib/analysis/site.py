@@ -40,7 +40,9 @@ def write_study(folder: Path, title: str, notebooks: Mapping[Path, Any]) -> None
     folder.mkdir(parents=True, exist_ok=True)
     cards = []
     for source, notebook in notebooks.items():
-        page = _PAGES.get_template("notebook.html").render(title=_question(notebook), study=title, cells=notebook.cells)
+        page = _PAGES.get_template("notebook.html").render(
+            title=_question(notebook), study=title, cells=notebook.cells
+        )
         (folder / f"{source.stem}.html").write_text(page, encoding="utf-8")
         answers, figures = _shown(notebook, "answer"), _shown(notebook, "caption")
         cards.append(
@@ -57,9 +59,16 @@ def write_study(folder: Path, title: str, notebooks: Mapping[Path, Any]) -> None
 def write_front(folder: Path) -> Path:
     """Of every study reported so far, in the order of their questions."""
     studies = [json.loads(path.read_bytes()) for path in sorted(folder.glob("*/front.json"))]
-    studies.sort(key=lambda study: (study["cards"][0]["page"].startswith("quickstart/"), study["cards"][0]["page"].partition("/")[2]))
+    studies.sort(
+        key=lambda study: (
+            study["cards"][0]["page"].startswith("quickstart/"),
+            study["cards"][0]["page"].partition("/")[2],
+        )
+    )
     front = folder / "index.html"
-    front.write_text(_PAGES.get_template("front.html").render(title="reqlib report", studies=studies), encoding="utf-8")
+    front.write_text(
+        _PAGES.get_template("front.html").render(title="reqlib report", studies=studies), encoding="utf-8"
+    )
     return front
 
 
@@ -69,5 +78,7 @@ def summary(title: str, notebooks: Iterable[Any]) -> str:
     for notebook in notebooks:
         lines += ["", _question(notebook), *(table["text/plain"] for table in _shown(notebook, "headline"))]
         for answer in _shown(notebook, "answer"):
-            lines.append(textwrap.fill(html.unescape(re.sub("<[^>]+>", "", _markdown(answer["text/plain"]))), 100))
+            lines.append(
+                textwrap.fill(html.unescape(re.sub("<[^>]+>", "", _markdown(answer["text/plain"]))), 100)
+            )
     return "\n".join(lines)

@@ -59,4 +59,6 @@ def tally(verdicts: Iterable[str], kinds: Iterable[str]) -> str:
 def between(values: Iterable[float], form: str = "+z.3f") -> str:
     """ "-0.010 to +0.075", leaving out what is undefined."""
     known = [value for value in values if value == value]
-    return " to ".join(dict.fromkeys(format(end(known), form) for end in (min, max))) if known else "undefined"
+    return (
+        " to ".join(dict.fromkeys(format(end(known), form) for end in (min, max))) if known else "undefined"
+    )
