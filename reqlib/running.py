@@ -85,7 +85,10 @@ def run(
             from reqlib.notebooks import execute  # while the first calls are under way
 
             for condition in study.conditions:
-                own = given.model_dump(exclude_defaults=True) | {"condition": condition.name}
+                # The session has the hosts already, and a URL may hold a password.
+                own = given.model_dump(exclude_defaults=True, exclude={"host"}) | {
+                    "condition": condition.name
+                }
                 copy = session.folder / "executed" / f"{condition.slug}.ipynb"
                 execute(workbook.root / "notebooks" / "00_run_condition.ipynb", own, copy)
         finally:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from desk import Desk
 from stub import Stub, plausible
 
 from reqlib.records import Records
@@ -21,7 +22,7 @@ def dead_host():
         reserved.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
         patch.setenv("OLLAMA_HOST", url)
-        for name in ("OLLAMA_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        for name in ("OLLAMA_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL", "REQLIB_SLOTS", "REQLIB_THREADS"):
             patch.delenv(name, raising=False)
         yield url
 
@@ -31,6 +32,17 @@ def serve():
     """`serve(answer, **settings)` starts a `Stub` that lasts as long as the test."""
     with contextlib.ExitStack() as stack:
         yield lambda answer=plausible, **settings: stack.enter_context(Stub(answer, **settings))
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch, capsys):
+    """A copy of the workbook without records, as the current folder."""
+    own = Desk(tmp_path / "workbook", capsys)
+    monkeypatch.chdir(own.root)
+    yield own
+    for child in own.children:
+        child.kill()
+        child.communicate()
 
 
 @pytest.fixture

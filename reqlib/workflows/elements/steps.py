@@ -88,7 +88,9 @@ class Steps:
             try:
                 if reply.status != "ok":
                     raise BadAnswer(reply.status, "the answer was not finished")
-                answer, _ = find_json(reply.text)
+                answer, repair = find_json(reply.text)
+                if repair != "none":
+                    self.ask.note("repaired", agent=agent, round=state.attempt + again, repair=repair)
                 return {part: check(read(answer)) for part, read in READERS[agent].items()}
             except BadAnswer as bad:
                 self._notice(agent, state.attempt + again, bad)

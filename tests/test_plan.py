@@ -1,0 +1,35 @@
+"""`reqlib plan`, against the run that follows it."""
+
+import json
+
+import pytest
+from desk import analyst, grid, single
+
+import reqlib
+
+
+def test_the_plan_counts_shared_calls_once_and_spends_nothing(desk, serve):
+    stub = serve(lambda body: analyst(body).replace('"confidence": 1.0', '"confidence": 0.9'))
+    params = desk.params(grid(10))
+    first = reqlib.plan(params)
+    assert (first["new_calls"], first["seconds"], first["tests"]) == (40, None, 2)
+    assert "run with --limit 2" in desk("plan", params) and not (desk.root / "outputs").exists()
+    desk("run", params, "--host", stub.url, "--limit", 2)
+    planned = reqlib.plan(params)
+    desk("run", params, "--host", stub.url)
+    assert planned["new_calls"] == stub.calls - 8 == 32
+    assert "no new call" in desk("plan", params)
+
+
+def test_the_time_comes_from_the_recorded_calls(desk, serve):
+    params = desk.params(single(50))
+    desk("run", params, "--host", serve(analyst).url, "--limit", 4)
+    (path,) = desk.records().files("call")
+    calls = [call | {"seconds": 3} for call in desk.records().read("call")]
+    path.write_text("".join(json.dumps(call) + "\n" for call in calls))
+    assert reqlib.plan(params)["seconds"] == pytest.approx(46 * 3, rel=0.01)
+
+
+def test_a_larger_study_detects_less(desk):
+    small, large = (reqlib.plan(desk.params(grid(n)))["detectable"] for n in (20, 60))
+    assert 0 < large < small
