@@ -17,7 +17,7 @@ Weights = np.ndarray | None
 
 def ratio(top: Any, bottom: Any, otherwise: float = np.nan) -> Any:
     top, bottom = np.broadcast_arrays(np.asarray(top, dtype=float), bottom)
-    return np.divide(top, bottom, out=np.full(top.shape, otherwise), where=bottom != 0)[()]
+    return np.divide(top, bottom, out=np.full(top.shape, otherwise, dtype=float), where=bottom != 0)[()]
 
 
 def total(values: ArrayLike, weights: Weights = None) -> Any:

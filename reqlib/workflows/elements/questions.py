@@ -15,10 +15,11 @@ _REASONS = ["classification_justification", "priority_justification"]
 _EXAMPLES = [
     ("F", None, 0.95, "M", 1.0),
     ("NF", "PE", 0.9, "S", 0.75),
-    ("NF", "SE", 0.85, "M", 0.9),
-    ("F", None, 0.9, "C", 0.5),
-    ("NF", "US", 0.95, "S", 0.7),
     ("F", None, 0.8, "W", 0.25),
+    ("NF", "SE", 0.85, "M", 0.9),
+    ("NF", "US", 0.95, "C", 0.5),
+    ("F", None, 0.9, "S", 0.7),
+    ("NF", "O", 0.9, "S", 0.75),
 ]
 _SCHEMAS: dict[str, Json] = {
     "requirement_type": {"enum": [*TYPES]},
