@@ -51,19 +51,18 @@ def plan(params: Place, *, limit: int | None = None, outputs: Place | None = Non
 
 def _cost(study: Study, workbook: Workbook, folder: Path, limit: int | None) -> Json:
     found, source = runners(study, workbook), Guesses(workbook, folder)
-    spent: dict[tuple[str, int], int] = {}
+    spent: dict[str, list[int]] = defaultdict(list)
     for runner in sorted(found.values(), key=lambda r: r.condition.runtime.budget_of is not None):
-        examples, rival = runner.examples[:limit], study.rival(runner.condition)
+        if rival := study.rival(runner.condition):
+            runner = runner.aiming_at(round(fmean(spent[rival.name])))
+        examples = runner.examples[:limit]
         count = min(len(examples), SAMPLE)
+        source.weight = len(examples) / count
         stand_in = next((e.item.text for e in runner.task.examples if e.item.text), "")
-        for position in (n * len(examples) // count for n in range(count)):
-            item, own = examples[position].item, runner
-            if rival:
-                own = Runner(runner.condition.aiming_at(spent.get((rival.name, position), 0)), runner.task)
-            source.weight = len(examples) / count
-            log = own.log(replace(item, text=item.text or f"{item.id} {stand_in}"), source)
-            own.trace(log)
-            spent[runner.condition.name, position] = log.spent
+        for item in (examples[n * len(examples) // count].item for n in range(count)):
+            log = runner.log(replace(item, text=item.text or f"{item.id} {stand_in}"), source)
+            runner.trace(log)
+            spent[runner.condition.name].append(log.spent)
     times = {model: source.seconds(model) for model in source.new}
     unknown = [model for model, seconds in times.items() if seconds is None]
     return {

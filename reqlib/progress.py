@@ -10,6 +10,8 @@ from reqlib import params as files
 from reqlib.records import Record, Records
 from reqlib.workbook import Place, Workbook
 
+_FREE = {"limit": None, "target_tokens": None}  # settings that a run itself may move
+
 
 def duration(seconds: float) -> str:
     if seconds < 90:
@@ -68,7 +70,7 @@ def status_of(folder: Path, wanted: dict[str, tuple[int, Record]] | None = None)
     paid = min(sum(call["seconds"] for call in records.read("call")) / charged, 1) if charged else 1
     rows = Status()
     for name, (total, settings) in (wanted or known).items():
-        same = name in known and known[name][1] | {"limit": 0} == settings | {"limit": 0}
+        same = name in known and known[name][1] | _FREE == settings | _FREE
         items = [item for item in done[name].values() if same and item[0] < total]
         row: dict[str, Any] = {"study": folder.name, "condition": name, "done": len(items)}
         row |= {"failed": sum(item[1] for item in items), "missing": total - len(items)}

@@ -95,11 +95,6 @@ class Condition:
         words = "_".join(part.rpartition("=")[2] for part in self.name.split(","))
         return f"{re.sub(r'[^A-Za-z0-9_.]+', '-', words)[:80]}-{checksum(self.name)[:6]}"
 
-    def aiming_at(self, tokens: float) -> Condition:
-        return replace(
-            self, workflow_options=self.workflow_options.model_copy(update={"target_tokens": tokens})
-        )
-
 
 @dataclass(frozen=True)
 class Study:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from statistics import fmean
 from typing import NamedTuple
 
 from reqlib.errors import WorkbookError
@@ -41,21 +42,18 @@ class Ledger:
         If it makes the same calls as before, only its scores may have changed. If not, it starts a new
         version, so that answers to old and new prompts never meet in one table.
         """
-        sources, restarted = fingerprints(runners.values()), set()
-        for runner in sorted(runners.values(), key=lambda r: r.condition.runtime.budget_of is not None):
-            name, rival = runner.condition.name, self._study.rival(runner.condition)
-            source = checksum([sources[name], sources[rival.name]]) if rival else sources[name]
-            before = self._manifest.conditions.get(name)
-            version = before["version"] if before else source
+        sources = fingerprints(runners.values())
+        for name, runner in runners.items():
+            source, before = sources[name], self._manifest.conditions.get(name, {})
+            version, target = before.get("version", source), before.get("settings", {}).get("target_tokens")
+            if runner.condition.runtime.budget_of and target is not None:
+                runner = runner.aiming_at(target)
             if before and (rescore or before["source"] != source):
-                changed = None if rival and rival.name in restarted else self._replayed(runner, replay)
+                changed = self._replayed(runner, replay)
                 if changed is None and rescore:
-                    raise WorkbookError(
-                        f"{name} now asks what its records do not answer: undo that edit, or use `reqlib run`."
-                    )
+                    raise WorkbookError(f"{name} asks what its records do not answer: use `reqlib run`.")
                 if changed is None:
                     version, self._done[name] = checksum([source, version]), {}
-                    restarted.add(name)
                 for trace, score in changed or ():
                     self.enter(runner, trace, score)
                     self.rescored += 1
@@ -69,13 +67,17 @@ class Ledger:
         done = self._done[runner.condition.name]
         return [position for position in positions if runner.task.examples[position].item.id not in done]
 
-    def budgeted(self, runner: Runner, position: int) -> Runner:
-        """A control is given the tokens that its rival spent on the same item."""
-        if not (rival := self._study.rival(runner.condition)):
+    def budgeted(self, runner: Runner) -> Runner:
+        """A control is given its rival's mean tokens. When that mean moves, it starts a new version."""
+        if not ((rival := self._study.rival(runner.condition)) and self._done[rival.name]):
             return runner
-        if not (entry := self._done[rival.name].get(runner.task.examples[position].item.id)):
-            raise Unrecorded
-        return Runner(runner.condition.aiming_at(entry.tokens), runner.task)
+        target = round(fmean(entry.tokens for entry in self._done[rival.name].values()))
+        runner, before = runner.aiming_at(target), self._manifest.conditions[runner.condition.name]
+        if before["settings"]["target_tokens"] != target:
+            self._done[runner.condition.name] = {}
+            self._manifest.describe(runner, checksum([before["version"], target]), before["source"])
+            self._manifest.save()
+        return runner
 
     def enter(self, runner: Runner, trace: Record, score: Record) -> None:
         """The score goes last: it is what marks an item as done."""
@@ -93,7 +95,7 @@ class Ledger:
             if item not in positions:
                 return None
             try:
-                trace, score = self.budgeted(runner, positions[item]).run(positions[item], replay)
+                trace, score = runner.run(positions[item], replay)
             except Unrecorded:
                 return None
             if score["requests"] != before.requests:

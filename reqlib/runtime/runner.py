@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -40,6 +41,10 @@ class Runner:
         from reqlib.runtime import graphs  # LangGraph takes a second to import
 
         return graphs.runnable(getattr(built, "builder", built), getattr(options, "recursion_limit", STEPS))
+
+    def aiming_at(self, tokens: float) -> Runner:
+        options = self.condition.workflow_options.model_copy(update={"target_tokens": float(tokens)})
+        return Runner(replace(self.condition, workflow_options=options), self.task)
 
     def positions(self, limit: int | None = None) -> list[int]:
         """Of the items that can run. One with no text is waiting for its translation."""

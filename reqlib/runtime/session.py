@@ -65,8 +65,12 @@ class Session:
                 for name, positions in self._wanted.items()
             }
             self.items = sum(map(len, self._todo.values()))
-            asking = [self._runners[name] for name, todo in self._todo.items() if todo]
-            asking = [runner for runner in asking if runner.condition.runtime.model != "none"]
+            asking = [
+                runner
+                for name, todo in self._todo.items()
+                if (runtime := (runner := self._runners[name]).condition.runtime).model != "none"
+                and (todo or runtime.budget_of)
+            ]
             self._live = Live(manifest, recorder, self._servers, asking)
             self._source = Replay(manifest, recorder) if self._offline else self._live
             self._stack = stack.pop_all()
@@ -117,9 +121,11 @@ class Session:
             stages[runtime.budget_of is not None].append(name)
         for names in (names for stages in waves.values() for names in stages.values()):
             workers = []
-            for name in filter(self._todo.get, names):
-                runner = self._runners[name]
-                runner.workflow  # noqa: B018 (built once, before the threads need it)
+            for name in names:
+                runner = self.ledger.budgeted(self._runners[name])
+                self._todo[name] = deque(self.ledger.missing(runner, self._wanted[name]))
+                if self._todo[name]:
+                    runner.workflow  # noqa: B018 (built once, before the threads need it)
                 count = min(len(self._todo[name]), max(WINDOW // len(names), 1))
                 workers += [
                     threading.Thread(target=self._guarded, args=(self._work, runner), daemon=True)
@@ -140,7 +146,7 @@ class Session:
             except IndexError:
                 return
             with suppress(Unrecorded):
-                self.ledger.enter(runner, *self.ledger.budgeted(runner, position).run(position, self._source))
+                self.ledger.enter(runner, *runner.run(position, self._source))
             self.on_item()
 
     def _guarded(self, work: Callable[..., None], *arguments: object) -> None:
