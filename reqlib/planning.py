@@ -35,7 +35,7 @@ class Plan(dict[str, object]):
 
 
 def plan(params: Place, *, limit: int | None = None, outputs: Place | None = None) -> Plan:
-    """New calls, their time on one server, and the smallest difference in accuracy that would be found."""
+    """New calls, their time, and the smallest difference in accuracy that would be found."""
     if limit is not None and limit < 1:
         raise WorkbookError("The limit must be at least 1.")
     workbook = Workbook.find(outputs)
@@ -137,7 +137,7 @@ class Guesses:
             shared = overlap(last, prompt)
             fresh = (sum(map(len, prompt)) - shared) * (weight if shared else 1)
             total += pace @ [weight, fresh, written * weight]
-        return float(total)
+        return float(total) / recent[-1]["servers"]
 
 
 def _written(call: Record) -> float:
@@ -154,7 +154,7 @@ def _sentences(plan: Json) -> Iterable[str]:
             yield f"No call of {', '.join(cost['untimed'])} is timed yet: run with --limit 2, then plan again."
         else:
             yield f"{said}about {cost['new_calls']:,} new calls."
-            yield f"At the pace of the latest recorded calls, that is {duration(cost['seconds'])} on one server."
+            yield f"At the pace of the latest recorded calls, that is {duration(cost['seconds'])}."
     if plan["tests"]:
         least = plan["detectable"]
         found = (

@@ -20,7 +20,7 @@ def duration(seconds: float) -> str:
 
 
 class Status(list[Record]):
-    """A row for each condition. `failed` is a part of `done`; `seconds_left` is a server's time, or None."""
+    """A row for each condition. `failed` is a part of `done`; `seconds_left` is None until it starts."""
 
     def __repr__(self) -> str:
         lines = []
@@ -37,7 +37,7 @@ class Status(list[Record]):
             elif None in times:
                 lines.append(f"For the time left, see `reqlib plan {study}`.\n")
             else:
-                lines.append(f"About {duration(sum(times))} left on one server.\n")
+                lines.append(f"About {duration(sum(times))} left, at the pace so far.\n")
         return "\n".join(lines).strip() or "Nothing is recorded yet: try `reqlib run params/quickstart.yml`."
 
 
@@ -67,7 +67,11 @@ def status_of(folder: Path, wanted: dict[str, tuple[int, Record]] | None = None)
         done[score["condition"]][score["item"]] = score["position"], score["status"] != "ok", score["seconds"]
     # A shared call is charged to each condition that uses it, but is made once.
     charged = sum(seconds for items in done.values() for *_, seconds in items.values())
-    paid = min(sum(call["seconds"] for call in records.read("call")) / charged, 1) if charged else 1
+    paid = (
+        min(sum(c["seconds"] / c.get("servers", 1) for c in records.read("call")) / charged, 1)
+        if charged
+        else 1
+    )
     rows = Status()
     for name, (total, settings) in (wanted or known).items():
         same = name in known and known[name][1] | _FREE == settings | _FREE

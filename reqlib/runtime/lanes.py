@@ -112,6 +112,7 @@ class Served:
     reply: Reply
     seconds: float
     fresh: int  # characters of the prompt that its lane had not just read
+    servers: int  # that were sharing the work
 
 
 class Lanes:
@@ -150,7 +151,7 @@ class Lanes:
                 lane.last, seconds = prompt, server.tick(-1) - start
                 refusals = getattr(server.backend, "refusals", 0)
                 server.width.observe(time.perf_counter() - began, in_flight, refusals)
-            return Served(reply, seconds, fresh)
+            return Served(reply, seconds, fresh, len(self._servers))
 
     def leave(self, seat: Seat) -> None:
         with self._lock:

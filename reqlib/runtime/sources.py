@@ -61,7 +61,7 @@ class Live(Replay):
             with self._lock:
                 self.new_calls += 1
             timing = {"seconds": round(max(served.seconds - loading, 0), 4), "fresh": served.fresh}
-            return about | vars(served.reply) | timing
+            return about | vars(served.reply) | timing | {"servers": served.servers}
 
         return self.recorder.get(key, make, sent, seat.leave)
 
