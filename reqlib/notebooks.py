@@ -7,14 +7,20 @@ from __future__ import annotations
 
 import ast
 import logging
+import sys
 from collections.abc import Mapping
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-import nbformat
-import papermill
-from papermill.engines import Engine, papermill_engines
+# If it can, jsonschema builds a grammar of IRIs as it is imported. That takes seconds, and no notebook needs it.
+_blocked = sys.modules.setdefault("rfc3987_syntax", None) is None  # type: ignore[arg-type]
+import nbformat  # noqa: E402
+import papermill  # noqa: E402
+from papermill.engines import Engine, papermill_engines  # noqa: E402
+
+if _blocked:
+    del sys.modules["rfc3987_syntax"]
 
 _outputs: ContextVar[list[Any] | None] = ContextVar("outputs", default=None)
 
@@ -63,7 +69,7 @@ def execute(notebook: Path, parameters: Mapping[str, object], copy: Path | None 
     """The executed notebook, also saved as `copy`."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
     executed = papermill.execute_notebook(
-        nbformat.read(notebook, 4),  # given a path, papermill would expand any braces in it
+        read(notebook),  # given a path, papermill would expand any braces in it
         None,
         parameters=dict(parameters),
         engine_name="reqlib",
@@ -71,5 +77,13 @@ def execute(notebook: Path, parameters: Mapping[str, object], copy: Path | None 
     )
     if copy:
         copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_text(nbformat.v4.writes(executed), encoding="utf-8")
+        save(executed, copy)
     return executed
+
+
+def read(path: Path) -> Any:
+    return nbformat.read(path, 4)
+
+
+def save(notebook: Any, path: Path) -> None:
+    path.write_text(nbformat.v4.writes(notebook) + "\n", encoding="utf-8", newline="\n")

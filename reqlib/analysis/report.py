@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import nbformat
-
 from reqlib import notebooks
 from reqlib import params as files
 from reqlib.analysis import page, provenance, site
@@ -133,7 +131,7 @@ def _save(workbook: Workbook, built: Built) -> None:
     for name in _stale(folder, built.files):
         (folder / name).unlink()
     for source, executed in built.notebooks.items():
-        saved = nbformat.read(source, 4)
+        saved = notebooks.read(source)
         # A notebook keeps the outputs of the study that its parameters name.
         if workbook.outputs == workbook.root / "outputs" and _default_study(saved) == built.name:
             before = _without_images(saved)
@@ -147,7 +145,7 @@ def _save(workbook: Workbook, built: Built) -> None:
                 name.startswith(f"figures/{source.name[:2]}") and name.endswith("svg") for name in changed
             )
             if redrawn or _without_images(saved) != before:
-                source.write_text(nbformat.writes(saved) + "\n", encoding="utf-8", newline="\n")
+                notebooks.save(saved, source)
 
 
 def _default_study(notebook: Any) -> object:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from reqlib.contracts import Ask, Json, Message
@@ -55,26 +56,26 @@ def conversation(
     ask: Ask, agent: str, options: Options, text: str, label: Any, rejected: Sequence[tuple[str, str]]
 ) -> list[Message]:
     """`label` is what the prioritiser is shown; `rejected` holds earlier answers and their faults."""
+    turn = _render(ask, agent, options, opening=False, text=text, label=label, rejected=rejected)
+    return [*_opening(ask, agent, options), *turn]
+
+
+@lru_cache(maxsize=256)
+def _opening(ask: Any, agent: str, options: Options) -> list[Message]:
+    """The instructions and examples, which are the same for every item."""
     asked = fields(agent, options)
-    language = options.prompt_language or options.language
 
     def written(example: Json) -> str:
         answer = {key: example[name] for key, name in asked.items()}
         return json.dumps(answer, ensure_ascii=False, separators=(",", ":"))
 
-    return ask.messages(
-        "requirements/call",
-        agent=agent,
-        options=options,
-        language=language,
-        categories=CATEGORIES_PT if language == "pt" else CATEGORIES,
-        fields=asked,
-        examples=_examples,
-        written=written,
-        text=text,
-        label=label,
-        rejected=rejected,
-    )
+    return _render(ask, agent, options, opening=True, fields=asked, examples=_examples, written=written)
+
+
+def _render(ask: Ask, agent: str, options: Options, **variables: Any) -> list[Message]:
+    language = options.prompt_language or options.language
+    variables |= {"language": language, "categories": CATEGORIES_PT if language == "pt" else CATEGORIES}
+    return ask.messages("requirements/call", agent=agent, options=options, **variables)
 
 
 def _examples(words: Sequence[Sequence[str]]) -> list[Json]:
