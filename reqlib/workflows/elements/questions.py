@@ -21,6 +21,7 @@ _EXAMPLES = [
     ("NF", "US", 0.95, "C", 0.5),
     ("F", None, 0.9, "S", 0.7),
     ("NF", "O", 0.9, "S", 0.75),
+    ("F", None, 0.9, "C", 0.5),
 ]
 _SCHEMAS: dict[str, Json] = {
     "requirement_type": {"enum": [*TYPES]},
