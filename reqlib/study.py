@@ -90,6 +90,13 @@ class Condition:
         return given | self.runtime.sampling
 
     @property
+    def idle(self) -> list[str]:
+        """The settings that have no effect here."""
+        return sorted(
+            self.runtime.inactive() | self.task_options.inactive() | self.workflow_options.inactive()
+        )
+
+    @property
     def slug(self) -> str:
         """The name, fit for a file on any system."""
         words = "_".join(part.rpartition("=")[2] for part in self.name.split(","))

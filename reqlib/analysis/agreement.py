@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -32,10 +34,12 @@ def shares(grid: Grid) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def kappas(grid: Grid, resamples: int = 10_000, seed: int = 42) -> pd.DataFrame:
+def kappas(
+    scores: pd.DataFrame, keys: Sequence[str], resamples: int = 10_000, seed: int = 42
+) -> pd.DataFrame:
     """Fleiss' kappa among the models, beside what their label shares alone would give."""
     rows = []
-    for levels, part in groups(grid.first_run, grid.without("model")):
+    for levels, part in groups(scores, keys):
         rated = ratings(part)
         if rated.shape[1] < 2 or rated.empty:
             continue

@@ -15,7 +15,7 @@ OUTCOMES = ["flagged", "recovered", "dropped", "silently_passed"]
 FAULT_KEYS = ["fault", "fault_rate", "fault_clears"]
 
 
-def outcomes(results: Results) -> pd.DataFrame:
+def outcomes(results: Results, *further: str) -> pd.DataFrame:
     """A row for each item that a fault struck: its condition's settings, and what followed.
 
     The `outcome` is one of:
@@ -27,7 +27,7 @@ def outcomes(results: Results) -> pd.DataFrame:
 
     `detected_at_call` counts the calls made when the workflow first noticed, and is NaN if it never did.
     """
-    settings = results.settings(*FAULT_KEYS)
+    settings = results.settings(*FAULT_KEYS, *further)
     others = [key for key in settings if key not in ("condition", "limit", *FAULT_KEYS)]
     clean = {
         name: next(iter(part.condition[part.fault.isna()]), "")

@@ -35,6 +35,7 @@ def infer(
     share: bool,
     alpha: float = 0.05,
     resamples: int = 4000,
+    strata: np.ndarray | None = None,
 ) -> Inference:
     """`differences(weights)` gives a row of effects for each row of weights on the items.
 
@@ -43,7 +44,9 @@ def infer(
     `share` says that the metric runs from 0 to 1.
     """
     items = pd.DataFrame({"item": np.arange(len(unit))})
-    found = bootstrap(items, lambda _, weights: differences(weights), clusters=unit, resamples=resamples)
+    found = bootstrap(
+        items, lambda _, weights: differences(weights), strata=strata, clusters=unit, resamples=resamples
+    )
     sizes = np.bincount(unit) / len(unit)
     concentration = (sizes**2).sum()
     # The expected share of the true variance that resampling sees, if the projects hold all of it.

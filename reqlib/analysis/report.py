@@ -68,8 +68,12 @@ def _studies(params: Place | None, workbook: Workbook) -> dict[str, files.Params
             )
         own = files.checked(files.Params, files.read(path), path.name)
         found = {name: found[name] for name in own.needs if name in found} | {path.stem: own}
+    for stated in found.values():
+        stated.notebooks = stated.notebooks or ["effects"] * bool(stated.factors or stated.also)
     if not (found := {name: stated for name, stated in found.items() if stated.notebooks}):
-        raise WorkbookError(f"No study with notebooks is recorded in {workbook.outputs}: use `reqlib run`.")
+        raise WorkbookError(
+            f"No study with factors or notebooks is recorded in {workbook.outputs}: use `reqlib run`."
+        )
     return found
 
 
@@ -114,7 +118,10 @@ def _differing(folder: Path, made: dict[str, bytes]) -> set[str]:
 
 def _stale(folder: Path, made: dict[str, bytes]) -> set[str]:
     """What a notebook once made and no longer does. Files that the user put there are not ours."""
-    ours = (path for kind in ("tables", "figures") for path in folder.glob(f"{kind}/[0-9][0-9]_*.*"))
+    patterns = (
+        f"{kind}/{start}_*.*" for kind in ("tables", "figures") for start in ("[0-9][0-9]", "effects")
+    )
+    ours = (path for pattern in patterns for path in folder.glob(pattern))
     kept = {name.rpartition(".")[0] for name in made}
     return {
         name for path in ours if (name := f"{path.parent.name}/{path.name}").rpartition(".")[0] not in kept

@@ -47,6 +47,7 @@ class Manifest:
             "source": source,
             "total": len(runner.examples),
             "factors": condition.factors,
+            "idle": condition.idle,
             "settings": condition.settings,
         }
 

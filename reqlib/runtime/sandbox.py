@@ -58,7 +58,8 @@ def require() -> str:
     """The path of a bubblewrap that works here. Without one, nothing is run."""
     if sys.platform != "linux" or platform.machine() not in confinement.DENIED_CALLS:
         raise _refusal("it takes 64-bit Linux, WSL 2 or a Linux VM")
-    bwrap = shutil.which("bwrap") or _install()
+    if not (bwrap := shutil.which("bwrap")):
+        raise _refusal("install bubblewrap, from your system's packages or from conda-forge")
     trial = _run(bwrap, [sys.executable, "-c", "pass"], {}, 30, (), None)
     if trial.code:
         raise _refusal(trial.output)
@@ -70,10 +71,6 @@ def _refusal(cause: str) -> WorkbookError:
     return WorkbookError(
         f"Model-written code needs a sandbox, and none works ({cause}): see docs/sandbox.md."
     )
-
-
-def _install() -> str:
-    raise WorkbookError("Model-written code needs a sandbox: install bubblewrap.")
 
 
 def _run(
