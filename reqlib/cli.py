@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import reqlib
+from reqlib.backlog import command as triage
 from reqlib.errors import WorkbookError
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -37,6 +38,10 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("params", metavar="PARAMS", nargs="?" if optional else None, help=about)
         for option in options.split():
             command.add_argument(f"--{option}", **_OPTIONS[f"--{option}"])
+    purpose = "classify and prioritise a backlog"
+    triage.add_arguments(
+        verbs.add_parser("triage", help=purpose, description=purpose, argument_default=argparse.SUPPRESS)
+    )
     return parser
 
 
@@ -44,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = vars(_parser().parse_args(arguments))
     verb, as_json = given.pop("verb"), given.pop("json", False)
     try:
-        result = getattr(reqlib, verb)(**given)
+        result = (triage.main if verb == "triage" else getattr(reqlib, verb))(**given)
         if verb == "conditions":
             print(*result, sep="\n")
         elif verb in ("plan", "status", "run"):

@@ -29,8 +29,8 @@ def checked(shape: type[Model], values: Mapping[str, Any], where: str) -> Model:
         fault = next((f for f in faults if f["type"] in ("extra_forbidden", "invalid_key")), faults[0])
     place = ".".join(map(str, fault["loc"]))
     if fault["type"] in ("extra_forbidden", "invalid_key"):
-        inner = {"also": Grid, "contrasts": Contrast}.get(str(fault["loc"][0])) if fault["loc"][1:] else shape
-        known = (inner or shape).model_fields
+        inner: dict[object, type[BaseModel]] = {"also": Grid, "contrasts": Contrast}
+        known = inner.get(fault["loc"][0], shape).model_fields
         raise WorkbookError(f"{where}: unknown key '{place}': {nearest(fault['loc'][-1], known)}")
     if fault["type"] == "missing":
         raise WorkbookError(f"{where}: '{place}' is missing: add it.")

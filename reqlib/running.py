@@ -148,16 +148,22 @@ def _session(
             shutil.copytree(
                 shipped / "records", workbook.outputs / needed.name / "records", dirs_exist_ok=True
             )
-        with Session(needed, workbook, limit=given.limit or study.limit, **how) as session, _bar(session):
+        with (
+            Session(needed, workbook, limit=given.limit or study.limit, **how) as session,
+            progress_bar(session, needed.name),
+        ):
             session.run_all()
-    with Session(study, workbook, limit=given.limit, only=only, **how) as session, _bar(session):
+    with (
+        Session(study, workbook, limit=given.limit, only=only, **how) as session,
+        progress_bar(session, study.name),
+    ):
         session.start()
         yield session
 
 
 @contextmanager
-def _bar(session: Session) -> Iterator[None]:
-    began, name = time.perf_counter(), session.study.name
+def progress_bar(session: Session, name: str) -> Iterator[None]:
+    began = time.perf_counter()
     pause = 0.2 if sys.stderr.isatty() else 15  # a log is not to be flooded
     with tqdm(
         total=session.items, desc=name, unit="item", smoothing=0, miniters=1, mininterval=pause, delay=pause

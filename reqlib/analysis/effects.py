@@ -22,6 +22,7 @@ from reqlib.registry import nearest
 
 NOISE = ("repeat", "wording")  # factors that are meant to change nothing
 COLUMNS = ["kind", "term", "n", "matches", "effect", "low", "high", "at_most", "p", "p_holm", "verdict"]
+_NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean")
 Measure = Callable[[Sequence[pd.DataFrame], np.ndarray], Any]  # an arm's rows, for each model that it pools
 
 
@@ -46,7 +47,7 @@ _MEASURES: dict[str, tuple[str, Measure]] = {
 
 def _measure(metric: str, scores: pd.DataFrame) -> tuple[str, Measure]:
     column = "correct" if metric == "accuracy" else metric
-    numeric = [name for name in scores if scores[name].dropna().map(np.isreal).all() and name != "steps"]
+    numeric = [name for name in scores if pd.api.types.infer_dtype(scores[name]) in _NUMBERS]
     named = [name for name in _MEASURES if "gold_type" in scores]
     if metric in named:
         return _MEASURES[metric]

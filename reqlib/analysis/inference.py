@@ -51,7 +51,7 @@ def infer(
     concentration = (sizes**2).sum()
     # The expected share of the true variance that resampling sees, if the projects hold all of it.
     seen = 1 + concentration - 2 * (sizes**3).sum() / concentration
-    error = np.ma.masked_invalid(found.draws).std(axis=0).filled(np.nan) / np.sqrt(seen)
+    error = np.ma.filled(np.ma.masked_invalid(found.draws).std(axis=0), np.nan) / np.sqrt(seen)
     if share:  # arms that agree on n items may yet differ on about 3 in n
         error = np.maximum(error, np.sqrt(2) / len(unit))
     t = stats.t(max(1 / concentration - 1, 1))

@@ -33,7 +33,8 @@ def report(params: Place | None = None, *, outputs: Place | None = None, check: 
     workbook = Workbook.find(outputs)
     studies = _studies(params, workbook)
     if check:
-        return _check(workbook, studies, named=params is not None)
+        _check(workbook, studies, named=params is not None)
+        return None
     sizes = {folder.name: provenance.sizes_of(workbook.recorded(folder.name)) for folder in _known(workbook)}
     for name, stated in studies.items():
         built = _build(workbook, name, stated, sizes, ["png", "svg", "pdf"])

@@ -19,7 +19,7 @@ def _is_p(name: str) -> bool:
     return re.search(r"(^|[_ ])p($|[_ ])", name) is not None and not name.startswith("delta")
 
 
-def _settled(name: str, value: float) -> float:
+def _settled(name: str, value: float | np.floating) -> float:
     """Without the last digits, which differ between machines and would tip a rounding."""
     return float(f"{value:.10g}") if _is_p(name) else round(float(value), 10) + 0.0
 

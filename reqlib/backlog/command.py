@@ -5,63 +5,36 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 FOLDER = Path("reqlib-triage")  # for results that the user has not given a name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The parser must leave out what is not given, so that the defaults are those of `triage`."""
     add = parser.add_argument
-    add(
-        "path",
-        metavar="FILE",
-        nargs="?",
-        help="a sheet, tracker export or document (default: the sample backlog)",
-    )
-    add(
-        "-o",
-        "--output",
-        metavar="OUT",
-        help=f".xlsx, .csv, .json or .html (default: a workbook in {FOLDER}/)",
-    )
+    add("path", metavar="FILE", nargs="?", help="a sheet, tracker export or document (default: the sample)")
+    add("-o", "--output", metavar="OUT", help=f".xlsx, .csv, .json or .html (default: .xlsx in {FOLDER}/)")
     add("--preview", action="store_true", help="show the ids and texts that are read, and call no model")
-    add(
-        "--text-column",
-        metavar="NAME",
-        action="append",
-        help="the column of texts; repeat it to join several",
-    )
+    add("--text-column", metavar="NAME", action="append", help="the column of texts; repeat to join several")
     add("--id-column", metavar="NAME", help="the column of ids")
     add("--sheet", metavar="NAME", help="read only this sheet, or this section of a document")
-    add("--goal", metavar="TEXT", help="what the project is for, as context for priorities")
-    add(
-        "--max-must",
-        metavar="SHARE",
-        default=argparse.SUPPRESS,
-        help="cap on Musts, as 0.3 or 30%% (default: 60%%)",
-    )
-    add("--reasons", action="store_true", help="add a model-written reason to each row (much slower)")
-    add("--workflow", metavar="NAME", help="another way to classify: see docs/triage-quality.md")
-    add("--model", metavar="NAME", help="another language model")
-    add(
-        "--host",
-        dest="hosts",
-        metavar="URL",
-        action="append",
-        default=[],
-        help="a model server to send texts to",
-    )
+    add("--max-must", metavar="SHARE", help="cap on Musts, as 0.3 or 30%% (default: 60%%)")
+    add("--reasons", action="store_true", help="add the model's short reasons to each row")
+    add("--workflow", metavar="NAME", help="baseline, two_call or pipeline (the default)")
+    add("--model", metavar="NAME", help="the language model (default: granite3.3:2b)")
+    add("--host", metavar="URL", action="append", help="an Ollama server to send the texts to")
+    add("--outputs", metavar="DIR", help="where the model's answers are kept (default: your cache folder)")
 
 
-def main(args: argparse.Namespace) -> None:
-    from inspect import signature
-
+def main(**options: Any) -> None:
     from reqlib.backlog.triage import triage
 
-    options = {name: value for name, value in vars(args).items() if name in signature(triage).parameters}
-    if not args.output and not args.preview:
-        options["output"] = _private(f"{Path(args.path or 'sample_backlog').stem}-triaged.xlsx")
+    named = "output" in options
+    if not (named or options.get("preview")):
+        options["output"] = _private(f"{Path(options.get('path', 'sample_backlog')).stem}-triaged.xlsx")
     frame = triage(**options)
-    if args.preview and not args.output:
+    if options.get("preview") and not named:
         lines = "\n".join(f"{id_}\t{' '.join(text.split())}" for id_, text in frame.itertuples(index=False))
         encoding = sys.stdout.encoding or "utf-8"
         print(lines.encode(encoding, "backslashreplace").decode(encoding))

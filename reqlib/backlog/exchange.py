@@ -15,7 +15,8 @@ def read(path: Path, known: Known) -> list[Table]:
     from lxml import etree
     from reqif.parser import ReqIFParser
 
-    data, records = bytes_of(path), []
+    data = bytes_of(path)
+    records: list[Any] = []
     with parsing(path, "ReqIF"):
         documents = [data]
         if data.startswith(b"PK"):
@@ -49,7 +50,7 @@ def _records(bundle: Any) -> Iterator[dict[str, str]]:
 
 def _value(attribute: Any, names: dict[str, str]) -> str:
     if isinstance(attribute.value, list):
-        return ", ".join(names.get(choice, choice) for choice in attribute.value)
+        return ", ".join(str(names.get(choice, choice)) for choice in attribute.value)
     if attribute.value_stripped_xhtml is not None:
         return parse(attribute.value_stripped_xhtml).to_text().strip()
     return (attribute.value or "").strip()

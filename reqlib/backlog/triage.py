@@ -9,10 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reqlib.backlog import Backlog, earlier, excel, read, writing
-from reqlib.backlog.marks import Labels
+from reqlib.backlog import earlier, excel, writing
 from reqlib.backlog.ranking import rank
-from reqlib.backlog.reading import MAX_CHARACTERS
+from reqlib.backlog.reading import MAX_CHARACTERS, Backlog, read
 from reqlib.backlog.report import Report
 from reqlib.backlog.table import distinct
 from reqlib.backlog.words import quoted
@@ -33,12 +32,12 @@ def triage(
     text_column: str | Sequence[str] | None = None,
     id_column: str | None = None,
     sheet: str | None = None,
-    goal: str | None = None,
     max_must: float | str = 0.6,
     reasons: bool = False,
-    workflow: str | None = None,
-    model: str | None = None,
-    hosts: Sequence[str] = (),
+    workflow: str = "pipeline",
+    model: str = "granite3.3:2b",
+    host: str | Sequence[str] = (),
+    outputs: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
     """The rows of the file at `path` (by default, the sample backlog), with our `triage_` columns added.
 
@@ -64,7 +63,8 @@ def triage(
             writing.write_preview(backlog, target)
             _say(f"Wrote {target}")
         return _frame(["id", "text"], [[row.id, row.text] for row in backlog.items])
-    verdicts = _judge(backlog, goal=goal, reasons=reasons, workflow=workflow, model=model, hosts=hosts)
+    hosts = [host] if isinstance(host, str) else host
+    verdicts = _judge(backlog, reasons=reasons, workflow=workflow, model=model, hosts=hosts, outputs=outputs)
     report = Report.of(backlog, rank(backlog.rows, verdicts, share), share)
     _say("", *report.summary(), *report.findings)
     if target:
@@ -79,12 +79,8 @@ def _judge(backlog: Backlog, **options: Any) -> dict[str, Verdict]:
     from reqlib.backlog.judge import judge
 
     rows = [row for row in backlog.rows if row.is_requirement]
-    known: dict[str, Labels] = {}
-    for row in rows:
-        known.setdefault(row.text[:MAX_CHARACTERS], {}).update(row.gold)
-    verdicts = dict(
-        zip(known, judge(list(known), list(known.values()), **options) if known else [], strict=True)
-    )
+    texts = list(dict.fromkeys(row.text[:MAX_CHARACTERS] for row in rows))
+    verdicts = dict(zip(texts, judge(texts, **options) if texts else [], strict=True))
     return {row.text: verdicts[row.text[:MAX_CHARACTERS]] for row in rows}
 
 

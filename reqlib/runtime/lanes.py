@@ -203,7 +203,8 @@ class Lanes:
         """The nearest prompt of the lane's group; if there is none, the first of the most neglected group."""
         if last[0] not in self._groups:
             group = min(self._groups, key=lambda g: (self._serving[g] / self._groups[g], -self._groups[g]))
-            return bisect_left(self._waiting, (group,), key=lambda seat: seat.prompt)
+            start: Prompt = (group,)
+            return bisect_left(self._waiting, start, key=lambda seat: seat.prompt)
         after = bisect_left(self._waiting, last, key=lambda seat: seat.prompt)
         near = [index for index in (after, after - 1) if 0 <= index < len(self._waiting)]
         return max(near, key=lambda index: overlap(last, self._waiting[index].prompt))

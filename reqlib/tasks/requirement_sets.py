@@ -31,7 +31,7 @@ class Requirement:
 def read(source: str, workbook: Workbook) -> list[Requirement]:
     """In running order: each class is spread evenly, so that every prefix is a fair sample."""
     if source in PUBLIC:
-        rows = _public(source, fetch(source, workbook))
+        rows = list(_public(source, fetch(source, workbook)))
     else:
         rows = _own(
             workbook.root / Path("data/sample_backlog.csv" if source == "sample" else source).expanduser()

@@ -54,7 +54,7 @@ def schema(agent: str, options: Options) -> Json:
 
 
 def conversation(
-    ask: Ask, agent: str, options: Options, text: str, label: Any, rejected: Sequence[tuple[str, str]]
+    ask: Any, agent: str, options: Options, text: str, label: Any, rejected: Sequence[tuple[str, str]]
 ) -> list[Message]:
     """`label` is what the prioritiser is shown; `rejected` holds earlier answers and their faults."""
     turn = _render(ask, agent, options, opening=False, text=text, label=label, rejected=rejected)

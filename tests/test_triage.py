@@ -1,0 +1,94 @@
+"""`reqlib triage`: reading a user's file, and writing it back with our columns."""
+
+import csv
+import json
+import shutil
+
+import openpyxl
+import pytest
+from desk import ROOT, analyst
+
+import reqlib
+
+FILES = ROOT / "tests" / "backlogs"
+EXPECTED = json.loads((FILES / "expected.json").read_text("utf-8"))
+
+
+def tidy(text):
+    return " ".join(text.split())
+
+
+@pytest.fixture
+def triage(desk, serve):
+    def run(*arguments):
+        return desk("triage", *arguments, "--host", run.stub.url, "--outputs", "answers")
+
+    run.stub = serve(analyst)
+    return run
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_each_kind_of_file_reads_as_a_person_would_read_it(desk, name):
+    desk("triage", FILES / name, "--preview", "-o", "read.csv")
+    with (desk.root / "read.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    expected = EXPECTED[name]
+    rows = [row for row in rows if row["id"] not in {item["id"] for item in expected["optional"]}]
+    assert len(rows) == len(expected["items"])
+    for row, item in zip(rows, expected["items"], strict=True):
+        assert item["id"] is None or row["id"].startswith(item["id"])
+        assert all(tidy(part) in tidy(row["text"]) for part in item.get("parts", ()))
+        assert "parts" in item or tidy(row["text"]) == tidy(item["text"])
+        assert not [never for never in expected["never"] if never in row["text"]]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "csv", "json", "html"])
+def test_every_output_keeps_the_users_cells_as_text(desk, triage, suffix):
+    (desk.root / "in.csv").write_text(
+        "id,text,owner\n007,=1+1 shall hold,Ana\n8,<script>x</script> shall show,Rui\n"
+    )
+    triage("in.csv", "-o", f"out.{suffix}")
+    path = desk.root / f"out.{suffix}"
+    if suffix == "xlsx":
+        first = next(openpyxl.load_workbook(path).worksheets[0].iter_rows(min_row=2))
+        assert [(cell.value, cell.data_type) for cell in first[:3]] == [
+            ("007", "s"),
+            ("=1+1 shall hold", "s"),
+            ("Ana", "s"),
+        ]
+    else:
+        kept = {"csv": "007,'=1+1 shall hold,Ana", "json": '"id": "007"', "html": "&lt;script&gt;x"}[suffix]
+        assert kept in path.read_text("utf-8-sig")
+
+
+def test_a_second_run_makes_no_call_and_keeps_a_correction(desk, triage):
+    triage(FILES / "user_stories.txt", "-o", "out.xlsx")
+    calls, book = triage.stub.calls, openpyxl.load_workbook(desk.root / "out.xlsx")
+    sheet = book.worksheets[0]
+    column = [cell.value for cell in sheet[1]].index("triage_priority") + 1
+    sheet.cell(2, column, "Won't")
+    book.save(desk.root / "out.xlsx")
+    triage(FILES / "user_stories.txt", "-o", "out.xlsx")
+    assert openpyxl.load_workbook(desk.root / "out.xlsx").worksheets[0].cell(2, column).value == "Won't"
+    assert triage.stub.calls == calls == 16
+
+
+def test_musts_are_capped_and_rows_are_ranked(desk, serve):
+    stub = serve(lambda _: json.dumps({"requirement_type": "F", "confidence": 0.9, "priority": "M"}))
+    frame = reqlib.triage(max_must="25%", host=stub.url, outputs="answers")
+    assert frame.triage_priority.value_counts().to_dict() == {"Should": 45, "Must": 15}
+    assert sorted(frame.triage_rank) == list(range(1, 61))
+
+
+def test_a_row_that_the_model_fails_on_is_kept_and_sent_for_review(desk, serve):
+    frame = reqlib.triage(FILES / "user_stories.txt", host=serve(lambda _: "?").url, outputs="answers")
+    assert list(frame.triage_review) == ["yes"] * 8 and not any(frame.triage_type)
+
+
+def test_the_input_is_never_overwritten(desk):
+    shutil.copy(FILES / "jira_export.csv", "in.csv")
+    assert "never overwritten" in desk.refused("triage", "in.csv", "-o", "./in.csv")
+
+
+def test_a_cloud_model_is_refused(desk):
+    assert "leave this machine" in desk.refused("triage", "--model", "big:cloud", "--outputs", "answers")
