@@ -20,6 +20,6 @@ with stub() as url:
             )
             run = timed(*REQLIB, "run", study, "--host", url, "--outputs", folder)
             print(
-                f"{items:6,} items: {run.wall:.0f} s, {run.processor:.0f} s of processor, {run.megabytes:.0f} MB",
+                f"{items:6,} items: {run.wall:.0f} s, CPU {run.processor:.0f} s, {run.megabytes:.0f} MB",
                 flush=True,
             )

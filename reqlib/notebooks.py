@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-# If it can, jsonschema builds a grammar of IRIs as it is imported. That takes seconds, and no notebook needs it.
+# Given the chance, jsonschema spends seconds of its import on a grammar of IRIs that no notebook needs.
 _blocked = sys.modules.setdefault("rfc3987_syntax", None) is None  # type: ignore[arg-type]
 import nbformat  # noqa: E402
 import papermill  # noqa: E402

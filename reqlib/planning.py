@@ -20,7 +20,7 @@ from reqlib.records import Record, Records, Writer
 from reqlib.runtime.faults import Scripted
 from reqlib.runtime.lanes import Prompt, Seat, overlap, prompt_of
 from reqlib.runtime.recorder import Recorder
-from reqlib.runtime.runner import Runner, runners
+from reqlib.runtime.runner import runners
 from reqlib.study import Runtime, Study
 from reqlib.workbook import Place, Workbook
 
@@ -151,7 +151,7 @@ def _sentences(plan: Json) -> Iterable[str]:
             yield f"{said}no new call."
         elif cost["untimed"]:
             yield f"{said}about {cost['new_calls']:,} new calls."
-            yield f"No call of {', '.join(cost['untimed'])} is timed yet: run with --limit 2, then plan again."
+            yield f"{', '.join(cost['untimed'])} is not timed yet: run with --limit 2, then plan again."
         else:
             yield f"{said}about {cost['new_calls']:,} new calls."
             yield f"At the pace of the latest recorded calls, that is {duration(cost['seconds'])}."

@@ -129,7 +129,8 @@ def test_a_study_that_was_never_run_has_a_status(desk):
 
 def test_rescore_applies_a_mended_parser_to_the_recorded_answers(desk, serve):
     workflow = desk.root / "terse.py"
-    source = "def build(ask, options):\n    return lambda text: ask.chat([{'role': 'user', 'content': text}], agent='a').text"
+    source = "def build(ask, options):\n    return lambda text: "
+    source += "ask.chat([{'role': 'user', 'content': text}], agent='a').text"
     workflow.write_text(source)
     params = desk.params(single(3, workflow="terse.py"))
     desk("run", params, "--host", serve(lambda _: "{'requirement_type': 'F'}").url)

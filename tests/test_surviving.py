@@ -1,4 +1,4 @@
-"""After each mishap the same command resumes, ends where an undisturbed run does, and repeats next to nothing."""
+"""After each mishap the same command resumes, repeats only calls in flight, and gives the same tables."""
 
 import itertools
 import random

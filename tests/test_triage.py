@@ -9,6 +9,7 @@ import pytest
 from desk import ROOT, analyst
 
 import reqlib
+from reqlib.errors import WorkbookError
 
 FILES = ROOT / "tests" / "backlogs"
 EXPECTED = json.loads((FILES / "expected.json").read_text("utf-8"))
@@ -91,4 +92,5 @@ def test_the_input_is_never_overwritten(desk):
 
 
 def test_a_cloud_model_is_refused(desk):
-    assert "leave this machine" in desk.refused("triage", "--model", "big:cloud", "--outputs", "answers")
+    with pytest.raises(WorkbookError, match="leave this machine"):
+        reqlib.triage(model="big:cloud", outputs="answers")

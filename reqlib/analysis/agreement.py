@@ -63,7 +63,7 @@ def kappas(
 
 
 def difference(grid: Grid, first: str, second: str, resamples: int = 10_000, seed: int = 42) -> pd.DataFrame:
-    """Kappa under one workflow less kappa under another, with Bonferroni's interval from a paired bootstrap."""
+    """One workflow's kappa less another's, with Bonferroni's interval from a paired bootstrap."""
     within, rows = grid.without("model", "workflow"), []
     level = 1 - grid.alpha / max(len(groups(grid.planned, within)), 1)
     for levels, part in groups(grid.first_run, within):

@@ -200,8 +200,8 @@ def sentence(table: pd.DataFrame, metric: str) -> str:
         said.append(f"On {between(found.n, ',')} items, {metric} is moved by {moves}.")
     if len(open_):
         said.append(
-            f"On {between(open_.n, ',')} items, {len(open_)} of {len(tested)} effects on {metric} are undecided, "
-            f"and could be as large as {round(open_.at_most.max(), 3):,.4g}."
+            f"On {between(open_.n, ',')} items, {len(open_)} of {len(tested)} effects on {metric} "
+            f"are undecided, and could be as large as {round(open_.at_most.max(), 3):,.4g}."
         )
     if len(same):
         said.append(f"Identical by construction: {listed(same.unique())}.")

@@ -163,7 +163,7 @@ def spread(scores: pd.DataFrame) -> pd.DataFrame:
 def on_front(table: pd.DataFrame, cost: str, value: str = "balanced") -> pd.Series:
     """Whether no other row beats this one on one axis while at least matching it on the other."""
     costs, values = table[cost].to_numpy()[:, None], table[value].to_numpy()[:, None]
-    beaten = (costs.T <= costs) & (values.T >= values) & ((costs.T < costs) | (values.T > values))
+    beaten = (costs >= costs.T) & (values <= values.T) & ((costs > costs.T) | (values < values.T))
     return pd.Series(~beaten.any(axis=1), table.index) & table[cost].notna()
 
 

@@ -11,7 +11,7 @@ from reqlib.records import Record
 
 
 def flips(scores: pd.DataFrame) -> pd.DataFrame:
-    """Each answer against the one that it follows: its agent's own last, or else the last of an earlier round."""
+    """Each answer against the one before: its agent's own last, or else the last of an earlier round."""
     rows = []
     for arm, steps in zip(scores.arm, scores.steps, strict=True):
         for index, step in enumerate(steps):

@@ -95,7 +95,7 @@ def findings(outcomes: Sequence[Outcome], max_must: float) -> Iterator[str]:
     if conflicts := [outcome.row.name for outcome in judged if outcome.conflicts]:
         yield f"Conflicts (a vital quality with a low priority): {listed(conflicts)}."
     if capped := sum(outcome.capped for outcome in judged):
-        yield f"Moved the lowest {counted(capped, 'Must')} to Should, to keep Musts within {max_must:.0%} (--max-must)."
+        yield f"Moved the lowest {counted(capped, 'Must')} to Should: --max-must is {max_must:.0%}."
     for source, whose in (("labels", "the file's labels"), ("corrections", "your corrections")):
         agreements = []
         for each in FIELDS:

@@ -48,7 +48,8 @@ class Report:
         ranked = sorted((each for each in self.outcomes if each.rank), key=lambda each: each.rank or 0)
         for each in ranked[:10]:
             label, text = each.name("category") or each.name("type"), " ".join(each.row.text.split())
-            yield f"{each.rank:>3}  {each.name('priority'):<7}{label:<16}{each.row.name:<8} {shorten(text, 70)}"
+            start = f"{each.rank:>3}  {each.name('priority'):<7}{label:<16}"
+            yield f"{start}{each.row.name:<8} {shorten(text, 70)}"
         yield ""
         for field, counts in self.spread.items():
             if counts:

@@ -32,8 +32,8 @@ class Manifest:
         known = self.model(runtime) or identity
         if known["digest"] != identity["digest"]:
             raise WorkbookError(
-                f"{self._folder} was recorded with {runtime.model} {known['digest'][:12]}, and the server has "
-                f"{identity['digest'][:12]}: restore those weights, or record afresh with --outputs DIR."
+                f"{self._folder} was recorded with {runtime.model} {known['digest'][:12]}, and the server "
+                f"has {identity['digest'][:12]}: restore those weights, or record afresh with --outputs DIR."
             )
         machines = self._saved["hardware"]
         new = [] if hardware() in machines else [hardware()]

@@ -94,7 +94,7 @@ class Ollama(Connection):
         body = self.send("/api/chat", sent, slow=True)
         if not (isinstance(body, dict) and isinstance(body.get("message"), dict)) or "error" in body:
             raise WorkbookError(
-                f"{self.address} sent no answer ({self._told(str(body))}): restart it, then run the same command."
+                f"{self.address} sent no answer ({self._told(str(body))}): restart it, then run again."
             )
         return body
 

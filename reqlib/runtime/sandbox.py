@@ -69,7 +69,7 @@ def require() -> str:
 def _refusal(cause: str) -> WorkbookError:
     cause = " ".join(cause.split())[-200:]
     return WorkbookError(
-        f"Model-written code needs a sandbox, and none works ({cause}): see docs/sandbox.md."
+        f"Model-written code needs a sandbox, and none works ({cause}): see docs/benchmarks.md."
     )
 
 

@@ -21,7 +21,7 @@ from reqlib.runtime.server import local_server
 
 
 def connect(api: str, hosts: Sequence[str], stack: ExitStack) -> list[Backend]:
-    """The servers that the user names, else the usual one. A host that ends in /v1 is not for Ollama's API."""
+    """The servers that the user names, else the usual one. A host ending in /v1 is not Ollama's."""
     slots, urls = count("REQLIB_SLOTS"), [resolve(host) for host in hosts]
     versioned = [url for url in urls if url.endswith("/v1")]
     if api == "scripted":

@@ -113,7 +113,7 @@ class Session:
             ) from None
 
     def _lead(self) -> None:
-        """Model by model, so that each is loaded once. A control waits for the rival whose cost it matches."""
+        """Model by model, so that each is loaded once. A control waits for its rival."""
         waves: dict[tuple[str, object], dict[bool, list[str]]] = {}
         for name in self._wanted:
             runtime = self._runners[name].condition.runtime

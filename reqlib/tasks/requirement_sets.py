@@ -77,7 +77,7 @@ def _own(path: Path) -> list[Requirement]:
         for name, given, label in zip(names[3:], (kind, category, priority), labels, strict=True):
             if given and not label:
                 raise WorkbookError(
-                    f"{path.name}, row {number}: {given[:30]!r} is no {name}: see docs/params.md."
+                    f"{path.name}, row {number}: {given[:30]!r} is no {name}: see docs/typed-state.md."
                 )
         key = key or checksum(text)[:12]
         if key in found:

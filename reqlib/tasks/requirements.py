@@ -14,8 +14,8 @@ from reqlib.workbook import Workbook
 
 CONTRACT = (
     'Classify and prioritise this software requirement. Answer with one JSON object: "requirement_type" is '
-    f'F (functional) or NF (non-functional); "nfr_category" is null for F, else one of {", ".join(CATEGORIES)} '
-    f'({", ".join(CATEGORIES.values())}); "priority" is M, S, C or W (MoSCoW).'
+    f'F (functional) or NF (non-functional); "nfr_category" is null for F, else one of '
+    f'{", ".join(CATEGORIES)} ({", ".join(CATEGORIES.values())}); "priority" is M, S, C or W (MoSCoW).'
 )
 
 

@@ -93,7 +93,7 @@ def recorded(
     ]
     if len(conditions) != 1:
         raise WorkbookError(
-            f"{folder.name} has {len(conditions)} translations of {source} into {language}, and one is needed: "
+            f"{folder.name} has {len(conditions)} translations of {source} into {language}, not one: "
             f"set source and into in params/{folder.name}.yml, and list {folder.name} under needs."
         )
     scores = {s["item"]: s["values"] for s in records.current("score") if s["condition"] == conditions[0]}
