@@ -1,9 +1,10 @@
 # The grid as published (arXiv 2610.31280). Its 7-8B models want a GPU.
 title: Three architectures on the paper's models
 notebooks: [1, 2, 3, 4]
-needs: [translation, faults]
+needs: [translation-paper, faults]
 settings:
   task: promise
+  translation: translation-paper
   examples: false
   reason: sentences
   num_predict: 512

@@ -125,7 +125,8 @@ def _notices(backlog: Backlog, marks: Marks) -> Iterator[str]:
     table, chosen, items = backlog.table, backlog.columns, backlog.items
     has_ids = chosen.id is not None and any(row.id for row in items)
     ids = f"ids from {quoted(table.header[chosen.id or 0])}" if has_ids else "no ids"
-    yield f"{backlog.path.name}: {counted(len(items), 'item')}, text from {_names(table, chosen.text)}, {ids}."
+    texts = _names(table, chosen.text)
+    yield f"{backlog.path.name}: {counted(len(items), 'item')}, text from {texts}, {ids}."
     yield from table.notices
     others = [i for i in range(len(table.header)) if i not in (*chosen.text, chosen.id)]
     if others := [index for index in others if not table.header[index].startswith(columns.OURS)]:
