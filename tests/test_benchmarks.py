@@ -214,7 +214,9 @@ def test_records_hold_no_text_or_gold_of_math_and_aime(shared, record, name):
 
 def test_the_manuals_own_task_runs_from_outside_the_package(record, tmp_path):
     manual = (ROOT / "docs" / "benchmarks.md").read_text(encoding="utf-8")
-    (tmp_path / "sums.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], encoding="utf-8")
+    (tmp_path / "sums.py").write_text(
+        re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], encoding="utf-8"
+    )
     settings = {"task": str(tmp_path / "sums.py"), "workflow": "anchor", "model": "stub", "count": 3}
     recorded = record({"settings": settings}, lambda _: "Final answer: 2")
     assert [score["correct"] for score in recorded.scores] == [False, True, False]

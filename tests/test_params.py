@@ -11,6 +11,7 @@ import yaml
 from desk import ARCHITECTURES, ROOT, analyst, grid, single
 
 import reqlib
+from reqlib.runtime import server
 from reqlib.study import Study
 from reqlib.workbook import Workbook
 
@@ -113,10 +114,14 @@ def test_an_analysis_notebook_runs_in_a_real_kernel_of_this_environment(desk):
     assert "pipeline contains 13 of 13" in json.dumps(executed)
 
 
-def test_conda_users_get_the_same_project():
+def test_conda_users_get_the_same_project_and_ollama():
     environment = yaml.safe_load((ROOT / "environment.yml").read_text("utf-8"))
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    python = project["requires-python"].replace(">=", "python=")
     assert environment["name"] == project["name"]
-    assert f"python{project['requires-python']}" in [
-        str(need).replace(" ", "") for need in environment["dependencies"]
+    assert environment["dependencies"] == [
+        python,
+        f"ollama={server.VERSION}",
+        "pip",
+        {"pip": ["--editable ."]},
     ]

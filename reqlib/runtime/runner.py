@@ -84,7 +84,7 @@ class Runner:
             ending |= {"end": "error", "detail": f"{type(error).__name__}: {error}"[:200]}
         finally:
             current.reset(token)
-            log.seat.leave()
+        log.seat.leave()  # not after a fault that ends the run, or the next call would be sent and lost
         return _storable({"item": log.item.id, **ending, "events": log.events})
 
     def _score(self, position: int, trace: Record, log: Log) -> Record:

@@ -1,0 +1,76 @@
+"""The three architectures on a real model, from empty records: reqlib, the published way and Inspect.
+
+Each side starts with a server of its own, which has not loaded the model. No other Ollama may be running
+on the usual port, or reqlib would use it. Also checks `reqlib plan` against a further run.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from common import ARCHITECTURES, REQLIB, ROOT, params, scratch, timed
+from peers import SAMPLING
+
+from reqlib.records import Records
+from reqlib.runtime.models import ensure
+from reqlib.runtime.server import private_server
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--model", default="hf:HuggingFaceTB/SmolLM2-360M-Instruct")
+parser.add_argument("--items", type=int, default=48)
+given = parser.parse_args()
+os.environ.pop("OLLAMA_HOST", None)
+
+
+def ours(outputs: Path, *options: object) -> float:
+    wall = timed(*REQLIB, "run", study, "--limit", given.items, "--outputs", outputs, *options).wall
+    calls = list(Records(outputs / "grid").read("call"))
+    # From each request's arrival to its answer, as the server reports it. Requests may overlap.
+    working = sum(call["seconds"] + call["server"]["load_duration"] / 1e9 for call in calls)
+    own = (
+        sum(call["server"]["prompt_eval_duration"] + call["server"]["eval_duration"] for call in calls) / 1e9
+    )
+    servers = calls[-1]["servers"]
+    print(
+        f"  {len(calls)} calls on {servers} server(s); a request was open {working / servers / wall:.1%} of the time,"
+    )
+    print(f"  and the model was computing {own / servers / wall:.1%} of it")
+    return wall
+
+
+with scratch() as folder:
+    study = params(
+        folder / "grid.yml", {"workflow": ARCHITECTURES}, task="promise", model=given.model, **SAMPLING
+    )
+    with private_server(1) as url:
+        name = ensure(url, given.model)
+    default = ours(folder / "default")
+    print(f"reqlib, as it comes: {default:.0f} s", flush=True)
+
+    further = [study, "--limit", given.items + given.items // 3, "--outputs", folder / "default"]
+    planned = json.loads(subprocess.check_output([*REQLIB, "plan", *map(str, further), "--json"], cwd=ROOT))
+    print(
+        f"A further run: planned {planned['seconds']:.0f} s, took {timed(*REQLIB, 'run', *further).wall:.0f} s"
+    )
+
+    with private_server(1) as url:
+        alike = ours(folder / "alike", "--host", url)
+    print(f"reqlib, on a default Ollama: {alike:.0f} s", flush=True)
+    for way in ("published", "inspect", "tuned"):
+        with private_server(1) as url:
+            peer = [
+                sys.executable,
+                ROOT / "benchmarks" / "peers.py",
+                way,
+                url,
+                name,
+                given.items,
+                folder / way,
+            ]
+            wall = timed(*peer, INSPECT_CACHE_DIR=str(folder / "cache")).wall
+        print(
+            f"{way}: {wall:.0f} s, which is {wall / default:.2f}x and {wall / alike:.2f}x those", flush=True
+        )
