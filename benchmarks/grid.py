@@ -9,6 +9,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
 from common import ARCHITECTURES, REQLIB, ROOT, params, scratch, timed
@@ -28,16 +29,13 @@ os.environ.pop("OLLAMA_HOST", None)
 def ours(outputs: Path, *options: object) -> float:
     wall = timed(*REQLIB, "run", study, "--limit", given.items, "--outputs", outputs, *options).wall
     calls = list(Records(outputs / "grid").read("call"))
-    # From each request's arrival to its answer, as the server reports it. Requests may overlap.
-    working = sum(call["seconds"] + call["server"]["load_duration"] / 1e9 for call in calls)
-    own = (
-        sum(call["server"]["prompt_eval_duration"] + call["server"]["eval_duration"] for call in calls) / 1e9
-    )
-    servers = calls[-1]["servers"]
-    print(
-        f"  {len(calls)} calls on {servers} server(s); a request was open {working / servers / wall:.1%} of the time,"
-    )
-    print(f"  and the model was computing {own / servers / wall:.1%} of it")
+    spans, covered, reached = [], 0.0, 0.0
+    for call in calls:
+        end = datetime.fromisoformat(call["server"]["created_at"]).timestamp()
+        spans.append((end - call["server"]["total_duration"] / 1e9, end))
+    for start, end in sorted(spans):
+        covered, reached = covered + max(end - max(start, reached), 0), max(end, reached)
+    print(f"{len(calls)} calls on {calls[-1]['servers']} server(s), at work {covered / wall:.1%} of the time")
     return wall
 
 
@@ -45,7 +43,7 @@ with scratch() as folder:
     study = params(
         folder / "grid.yml", {"workflow": ARCHITECTURES}, task="promise", model=given.model, **SAMPLING
     )
-    with private_server(1) as url:
+    with private_server(1) as (url, *_):
         name = ensure(url, given.model)
     default = ours(folder / "default")
     print(f"reqlib, as it comes: {default:.0f} s", flush=True)
@@ -56,11 +54,11 @@ with scratch() as folder:
         f"A further run: planned {planned['seconds']:.0f} s, took {timed(*REQLIB, 'run', *further).wall:.0f} s"
     )
 
-    with private_server(1) as url:
+    with private_server(1) as (url, *_):
         alike = ours(folder / "alike", "--host", url)
     print(f"reqlib, on a default Ollama: {alike:.0f} s", flush=True)
     for way in ("published", "inspect", "tuned"):
-        with private_server(1) as url:
+        with private_server(1) as (url, *_):
             peer = [
                 sys.executable,
                 ROOT / "benchmarks" / "peers.py",

@@ -14,10 +14,10 @@ from reqlib.runtime.http import Connection, Refused
 
 
 class Ollama(Connection):
-    def __init__(self, url: str, slots: int | None = None) -> None:
+    def __init__(self, url: str, slots: int | None = None, runner: Json | None = None) -> None:
         super().__init__(url)
         self.slots = slots
-        self._threads = {"num_thread": threads} if (threads := count("REQLIB_THREADS")) else {}
+        self._runner = (runner or {}) | ({"num_thread": n} if (n := count("REQLIB_THREADS")) else {})
         self._prepared: dict[str, Json] = {}  # by the name in params: the model's entry in /api/tags
         self._thinkers: set[str] = set()
         self._obeys = cache(self._probe)
@@ -77,7 +77,7 @@ class Ollama(Connection):
         )
 
     def _answer(self, request: Request) -> Json:
-        options = request.options | self._threads
+        options = request.options | self._runner
         sent = {
             "model": self._prepared[request.model]["name"],
             "messages": request.messages,

@@ -14,11 +14,14 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
+import psutil
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from reqlib.contracts import Json
 from reqlib.errors import WorkbookError
 from reqlib.runtime.http import resolve
 
@@ -27,20 +30,34 @@ USUAL = "http://127.0.0.1:11434"
 START_SECONDS = 120  # looking for GPUs can take a minute
 
 
+class Local(NamedTuple):
+    url: str
+    slots: int | None = None  # where we chose them
+    options: Json | None = None  # of the runner, which change no answer
+    has_gpu: bool = False
+
+
 @contextlib.contextmanager
-def local_server(slots: int) -> Iterator[tuple[str, int | None]]:
-    """The server's URL, and its slots where we chose them."""
+def local_servers(slots: int) -> Iterator[list[Local]]:
     if host := os.environ.get("OLLAMA_HOST", "").strip():
-        yield resolve(host), None
+        yield [Local(resolve(host))]
     elif _answers(USUAL):
-        yield USUAL, None
+        yield [Local(USUAL)]
     else:
-        with private_server(slots) as url:
-            yield url, slots
+        with private_server(slots) as first:
+            cores = psutil.cpu_count(logical=False) or 1
+            if first.has_gpu or cores not in (2, 4):
+                yield [first]
+                return
+            # One answer keeps a few cores waiting on each other; two at once do not. Mapped, the weights
+            # are in memory only once.
+            halved = {"num_thread": cores // 2, "use_mmap": True}
+            with private_server(slots) as second:
+                yield [server._replace(options=halved) for server in (first, second)]
 
 
 @contextlib.contextmanager
-def private_server(slots: int) -> Iterator[str]:
+def private_server(slots: int) -> Iterator[Local]:
     """Shares the user's store of models, and nothing else."""
     tether = Path(__file__).with_name("tether.py")
     command = [sys.executable, "-P", str(tether), _binary(), "serve"]
@@ -54,7 +71,7 @@ def private_server(slots: int) -> Iterator[str]:
         "OLLAMA_NOPRUNE": "1",  # another server may be half-way through a download
     }
     with (
-        tempfile.TemporaryFile() as log,
+        tempfile.TemporaryFile("a+b") as log,
         # In a session of its own, so that Ctrl-C reaches us first. Leaving this block closes the pipe.
         subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment, start_new_session=True
@@ -69,7 +86,8 @@ def private_server(slots: int) -> Iterator[str]:
                     f"Ollama did not start ({last}): start one yourself, with `ollama serve`."
                 )
             time.sleep(0.05)
-        yield url
+        log.seek(0)
+        yield Local(url, slots, has_gpu=b"library=cpu" not in log.read())
 
 
 def _answers(url: str) -> bool:

@@ -17,7 +17,7 @@ from reqlib.runtime.http import resolve
 from reqlib.runtime.lanes import MAX_WIDTH, Lanes
 from reqlib.runtime.ollama import Ollama
 from reqlib.runtime.openai import OpenAI
-from reqlib.runtime.server import local_server
+from reqlib.runtime.server import Local, local_servers
 
 
 def connect(api: str, hosts: Sequence[str], stack: ExitStack) -> list[Backend]:
@@ -38,10 +38,9 @@ def connect(api: str, hosts: Sequence[str], stack: ExitStack) -> list[Backend]:
         raise WorkbookError(
             "That host ends in /v1: set backend: openai in params, or leave /v1 out for Ollama."
         )
-    if not urls:
-        url, own = stack.enter_context(local_server(slots or 1))
-        urls, slots = [url], own or slots
-    return [stack.enter_context(closing(Ollama(url, slots))) for url in urls if url not in versioned]
+    named = [Local(url) for url in urls if url not in versioned]
+    found = named or stack.enter_context(local_servers(slots or 1))
+    return [stack.enter_context(closing(Ollama(s.url, s.slots or slots, s.options))) for s in found]
 
 
 @dataclass
