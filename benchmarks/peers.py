@@ -26,7 +26,7 @@ OPTIONS = {
 def prompt(architecture: str, text: str, first_answer: str | None = None) -> list[dict[str, str]]:
     """The first call, or with its answer the second."""
     options, label = OPTIONS[architecture], None
-    agent = "joint" if options.calls == 1 else "classify" if first_answer is None else "prioritise"
+    agent = "joint" if options.agents == 1 else "classify" if first_answer is None else "prioritise"
     if first_answer is not None:
         try:
             label = vars(reading.read_label(find_json(first_answer)[0]))
@@ -69,7 +69,7 @@ def inspect(url: str, model: str, texts: list[str], logs: str, architectures: li
     def architecture(name: str) -> Any:
         async def solve(state: Any, generate: Any) -> Any:
             text, answer = state.metadata["text"], None
-            for _ in range(OPTIONS[name].calls):
+            for _ in range(OPTIONS[name].agents):
                 state.messages = [roles[m["role"]](content=m["content"]) for m in prompt(name, text, answer)]
                 state = await generate(state, cache=tuned)
                 answer = state.output.completion

@@ -13,9 +13,9 @@ settings:
   num_ctx: 2048
   num_predict: 128
 # What classifies better: from the baseline's corner (one call, definitions) to two-call's (two, none).
-factors: {calls: [1, 2], definitions: [false, true]}
+factors: {agents: [1, 2], definitions: [false, true]}
 also:
-  - factors: {calls: [1], definitions: [true], hints: [false]}
+  - factors: {agents: [1], definitions: [true], hints: [false]}
   - factors: {orchestration: [langgraph]}
   # What makes models agree on priority: validation, or the confidence that is passed on.
   - factors:

@@ -74,11 +74,11 @@ def test_a_planted_main_effect_and_interaction_come_out_of_a_run(desk, serve):
 
 
 def test_a_nested_factor_is_estimated_inside_its_parent(desk, serve):
-    params = grid(4, {"calls": [1, 2], "forward": ["text", "label"]}, workflow="elements")
+    params = grid(4, {"agents": [1, 2], "forward": ["text", "label"]}, workflow="elements")
     results = recorded(desk, serve, params)
     assert len(results.settings()) == 3
     assert effects(results, "tokens").set_index("term").matches.to_dict() == {
-        "calls: 2 vs 1": 2,
+        "agents: 2 vs 1": 2,
         "forward: label vs text": 1,
     }
 
@@ -146,6 +146,7 @@ def test_notebook_06_answers_all_four_questions(desk, serve, shared):
     contained = pd.read_csv("outputs/attribution/tables/06_faults.csv").set_index(
         ["fault", "fault_clears", "on_bad", "check"]
     )
+    contained = contained.sort_index()
     lasting = contained.loc["confidence_above_1", "no", "flag"]
     assert lasting.contained["none"] == 0 < lasting.contained["plain"] == lasting.contained["pydantic"]
     assert (contained.loc["type_flipped"].silently_passed == contained.loc["type_flipped"].struck).all()

@@ -118,7 +118,7 @@ def test_a_missing_model_is_pulled(record):
 def test_a_thinking_model_is_probed_once_with_a_schema(record, serve, obeys):
     stub = serve(lambda body: '{"probe": 7}' if obeys and "probe" in body["format"]["properties"] else GOOD)
     stub.capabilities.append("thinking")
-    recorded = record(single(3, workflow="elements", calls=1, decoding="constrained"), stub)
+    recorded = record(single(3, workflow="elements", agents=1, decoding="constrained"), stub)
     assert [call["server"]["constrained"] for call in recorded.records.read("call")] == [obeys] * 3
     assert stub.calls == 4
     assert list(stub.requests[0]["format"]["properties"])[:2] == [

@@ -91,11 +91,15 @@ def forest(
 
 def render(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
     """The same bytes for the same figure: no date, no random ids."""
+    figure.draw_without_rendering()
+    for ax in figure.axes:  # the layout's last digits vary, and an SVG's ids are made from them
+        left, bottom, width, height = (round(edge, 4) for edge in ax.get_position().bounds)
+        ax.set_position((left, bottom, width, height))
     files = {}
     with mpl.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
         for suffix in formats:
             buffer = io.BytesIO()
             figure.savefig(buffer, format=suffix, dpi=130, metadata=UNDATED[suffix])
             files[suffix] = buffer.getvalue()
-            figure.set_layout_engine(None)  # laying out is half the cost, and once is enough
     return files

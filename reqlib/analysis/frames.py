@@ -40,9 +40,10 @@ class Results:
     def scores(self, *settings: str) -> pd.DataFrame:
         """A row for each condition and item, in running order: `settings(...)`, the score, its values.
 
-        `correct` is 1.0, 0.0 or, without gold, NaN. A value with a column's name gets `value_` before it.
+        `correct` is 1.0, 0.0 or, without gold, NaN. A value with a column's name gets `value_` before it,
+        and such a setting `_setting` after it.
         """
-        frame = self.settings(*settings).merge(self._scores[0], on="condition")
+        frame = self.settings(*settings).merge(self._scores[0], on="condition", suffixes=("_setting", ""))
         values = self._scores[1]
         return frame.join(values.rename(columns={key: f"value_{key}" for key in frame if key in values}))
 

@@ -7,7 +7,7 @@ from reqlib.workflows import elements
 
 Options = elements.Shared
 ELEMENTS: dict[str, Any] = {
-    "calls": 1,
+    "agents": 1,
     "definitions": True,
     "hints": False,
     "check": "plain",

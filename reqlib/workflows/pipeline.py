@@ -7,7 +7,7 @@ from reqlib.workflows import elements
 
 Options = elements.Shared
 ELEMENTS: dict[str, Any] = {
-    "calls": 2,
+    "agents": 2,
     "definitions": False,
     "hints": True,
     "forward": "confidence",

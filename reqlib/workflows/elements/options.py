@@ -29,7 +29,7 @@ class Shared(contracts.Options):
 class Options(Shared):
     """The defaults are the pipeline."""
 
-    calls: Literal[1, 2] = 2
+    agents: Literal[1, 2] = 2  # one joint call, or a classifier and a prioritiser
     classify_only: bool = False  # the first of the two calls, and no priority
     definitions: bool = False  # of F and NF
     hints: bool = True  # which priorities each category leans to
@@ -48,5 +48,5 @@ class Options(Shared):
 
     def inactive(self) -> set[str]:
         if self.classify_only:
-            return {"calls", "forward", "hints"}
-        return {"forward"} if self.calls == 1 else set()
+            return {"agents", "forward", "hints"}
+        return {"forward"} if self.agents == 1 else set()

@@ -47,7 +47,7 @@ class Steps:
     def in_order(self) -> list[Callable[[State], Json]]:
         if self.options.classify_only:
             return [self.classify, self.cross_check]
-        agents = [self.joint] if self.options.calls == 1 else [self.classify, self.prioritise]
+        agents = [self.joint] if self.options.agents == 1 else [self.classify, self.prioritise]
         return [*agents, self.cross_check]
 
     def joint(self, state: State) -> Json:
