@@ -132,12 +132,13 @@ class Guesses:
         if not (recent := self._recent[model]):
             return None
         pace = nnls([[1, c["fresh"], _written(c)] for c in recent], [c["seconds"] for c in recent])[0]
-        total = 0.0
+        total, servers = 0.0, recent[-1]["servers"]
         for (last, *_), (prompt, written, weight) in pairwise([((), 0.0, 0.0), *sorted(self.new[model])]):
             shared = overlap(last, prompt)
-            fresh = (sum(map(len, prompt)) - shared) * (weight if shared else 1)
+            fresh = (sum(map(len, prompt)) - shared) * (weight if shared else servers)  # each reads a prefix
             total += pace @ [weight, fresh, written * weight]
-        return float(total) / recent[-1]["servers"]
+        loading = max(call["server"].get("load_duration") or 0 for call in recent) / 1e9
+        return float(total) / servers + loading
 
 
 def _written(call: Record) -> float:

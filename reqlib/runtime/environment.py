@@ -9,6 +9,8 @@ import psutil
 from reqlib.contracts import Json
 from reqlib.errors import WorkbookError
 
+MEMORY = psutil.virtual_memory().total
+
 
 def number(name: str, default: float) -> float:
     if not (text := os.environ.get(name, "").strip()):
@@ -27,7 +29,7 @@ def count(name: str) -> int | None:
 
 def hardware() -> Json:
     """Of the machine that runs the study, without its name."""
-    memory = round(psutil.virtual_memory().total / 2**30)
+    memory = round(MEMORY / 2**30)
     return {
         "system": platform.system(),
         "machine": platform.machine(),

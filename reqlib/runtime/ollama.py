@@ -9,15 +9,15 @@ from functools import cache
 
 from reqlib.contracts import Json, Reply, Request
 from reqlib.errors import WorkbookError
-from reqlib.runtime.environment import count
+from reqlib.runtime.environment import MEMORY, count
 from reqlib.runtime.http import Connection, Refused
 
 
 class Ollama(Connection):
-    def __init__(self, url: str, slots: int | None = None, runner: Json | None = None) -> None:
+    def __init__(self, url: str, slots: int | None = None, paired: bool = False) -> None:
         super().__init__(url)
         self.slots = slots
-        self._runner = (runner or {}) | ({"num_thread": n} if (n := count("REQLIB_THREADS")) else {})
+        self._paired, self._threads = paired, count("REQLIB_THREADS") or int(paired)
         self._prepared: dict[str, Json] = {}  # by the name in params: the model's entry in /api/tags
         self._thinkers: set[str] = set()
         self._obeys = cache(self._probe)
@@ -77,9 +77,12 @@ class Ollama(Connection):
         )
 
     def _answer(self, request: Request) -> Json:
-        options = request.options | self._runner
+        entry = self._prepared[request.model]
+        options = request.options | ({"num_thread": self._threads} if self._threads else {})
+        if self._paired and entry["size"] > MEMORY / 8:
+            options["use_mmap"] = True  # slower, but the pair then holds the weights once
         sent = {
-            "model": self._prepared[request.model]["name"],
+            "model": entry["name"],
             "messages": request.messages,
             "think": options.pop("think"),
             "options": options,

@@ -21,50 +21,53 @@ import psutil
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from reqlib.contracts import Json
 from reqlib.errors import WorkbookError
 from reqlib.runtime.http import resolve
 
 VERSION = "0.24.0"
 USUAL = "http://127.0.0.1:11434"
 START_SECONDS = 120  # looking for GPUs can take a minute
+# Without a GPU, plain attention reads prompts faster, and weights in huge pages write answers faster.
+FOR_PROCESSORS = {"OLLAMA_FLASH_ATTENTION": "0", "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 class Local(NamedTuple):
     url: str
     slots: int | None = None  # where we chose them
-    options: Json | None = None  # of the runner, which change no answer
     has_gpu: bool = False
+    paired: bool = False  # it has one of two cores
 
 
 @contextlib.contextmanager
 def local_servers(slots: int) -> Iterator[list[Local]]:
     if host := os.environ.get("OLLAMA_HOST", "").strip():
         yield [Local(resolve(host))]
-    elif _answers(USUAL):
+        return
+    if _answers(USUAL):
         yield [Local(USUAL)]
-    else:
-        with private_server(slots) as first:
-            cores = psutil.cpu_count(logical=False) or 1
-            if first.has_gpu or cores not in (2, 4):
-                yield [first]
-                return
-            # One answer keeps a few cores waiting on each other; two at once do not. Mapped, the weights
-            # are in memory only once.
-            halved = {"num_thread": cores // 2, "use_mmap": True}
-            with private_server(slots) as second:
-                yield [server._replace(options=halved) for server in (first, second)]
+        return
+    with private_server(slots) as plain:
+        if plain.has_gpu:
+            yield [plain]
+            return
+    # Two cores that share one answer wait on each other at every layer. With an answer each, they do not.
+    paired = psutil.cpu_count(logical=False) == 2
+    with contextlib.ExitStack() as stack:
+        servers = [stack.enter_context(private_server(slots, **FOR_PROCESSORS)) for _ in range(1 + paired)]
+        yield [server._replace(paired=paired) for server in servers]
 
 
 @contextlib.contextmanager
-def private_server(slots: int) -> Iterator[Local]:
+def private_server(slots: int, **defaults: str) -> Iterator[Local]:
     """Shares the user's store of models, and nothing else."""
     tether = Path(__file__).with_name("tether.py")
     command = [sys.executable, "-P", str(tether), _binary(), "serve"]
     with socket.create_server(("127.0.0.1", 0)) as probe:
         url = f"http://127.0.0.1:{probe.getsockname()[1]}"
     # Ollama would send its calls to its own runner through HTTP_PROXY. Pulls use HTTPS_PROXY, which stays.
-    environment = {name: value for name, value in os.environ.items() if name.upper() != "HTTP_PROXY"} | {
+    environment = {
+        name: value for name, value in (defaults | os.environ).items() if name.upper() != "HTTP_PROXY"
+    } | {
         "OLLAMA_HOST": url,
         "OLLAMA_NUM_PARALLEL": str(slots),
         "OLLAMA_NO_CLOUD": "1",

@@ -40,7 +40,7 @@ def connect(api: str, hosts: Sequence[str], stack: ExitStack) -> list[Backend]:
         )
     named = [Local(url) for url in urls if url not in versioned]
     found = named or stack.enter_context(local_servers(slots or 1))
-    return [stack.enter_context(closing(Ollama(s.url, s.slots or slots, s.options))) for s in found]
+    return [stack.enter_context(closing(Ollama(s.url, s.slots or slots, s.paired))) for s in found]
 
 
 @dataclass
