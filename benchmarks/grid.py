@@ -50,9 +50,8 @@ with scratch() as folder:
 
     further = [study, "--limit", given.items + given.items // 3, "--outputs", folder / "default"]
     planned = json.loads(subprocess.check_output([*REQLIB, "plan", *map(str, further), "--json"], cwd=ROOT))
-    print(
-        f"A further run: planned {planned['seconds']:.0f} s, took {timed(*REQLIB, 'run', *further).wall:.0f} s"
-    )
+    taken = timed(*REQLIB, "run", *further).wall
+    print(f"A further run: planned {planned['seconds']:.0f} s, took {taken:.0f} s")
 
     with private_server(1) as (url, *_):
         alike = ours(folder / "alike", "--host", url)

@@ -7,6 +7,8 @@ import shutil
 
 import pytest
 from desk import ARCHITECTURES, ROOT, analyst, grid, single
+from langgraph.graph.state import CompiledStateGraph
+from stub import plausible
 
 import reqlib
 from reqlib.errors import WorkbookError
@@ -177,3 +179,25 @@ def test_the_committed_records_still_replay(desk, shared):
     for study in ("translation", "typed-state"):
         shutil.copytree(ROOT / "outputs" / study / "records", desk.root / "outputs" / study / "records")
         assert reqlib.rescore(study) == 0
+
+
+@pytest.mark.parametrize(
+    "workflow", ["pipeline", "react", "evoagent", "debate", "camel", "autogen", "jarvis", "chateval", "team"]
+)
+def test_a_final_state_survives_json(record, monkeypatch, workflow):
+    states, invoke = [], CompiledStateGraph.invoke
+
+    def watched(graph, *arguments):
+        final = invoke(graph, *arguments)
+        states.append(graph.builder.state_schema(**final))
+        return final
+
+    monkeypatch.setattr(CompiledStateGraph, "invoke", watched)
+    said = json.dumps({"requirement_type": "F", "priority": "M"})
+    plan = json.dumps({"subtasks": [{"id": 1, "type": "reason", "arguments": "", "dependencies": []}]})
+    record(
+        single(workflow=workflow),
+        lambda body: plan if "subtasks" in str(body.get("format")) else plausible(body, said),
+    )
+    (state,) = states
+    assert type(state).model_validate_json(state.model_dump_json()) == state

@@ -90,3 +90,12 @@ def test_a_users_text_stays_text(desk, serve):
     for page in front.parent.rglob("*.html"):
         assert "<script" not in page.read_text("utf-8") and "<img src=x" not in page.read_text("utf-8")
     assert f"'{model}" in (desk.root / "outputs/study/tables/01_runs.csv").read_text("utf-8")
+
+
+def test_the_readme_quotes_the_computed_answers_and_maps_every_table():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    for study in ("typed-state", "faults"):
+        tables = ROOT / "outputs" / study / "tables"
+        answers = [path.read_text("utf-8").strip() for path in tables.glob("*_answer.md")]
+        assert answers and [answer for answer in answers if answer not in readme] == []
+        assert [path.stem for path in tables.glob("*.csv") if f"`{path.stem}`" not in readme] == []
