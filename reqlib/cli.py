@@ -49,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = vars(_parser().parse_args(arguments))
     verb, as_json = given.pop("verb"), given.pop("json", False)
     try:
-        result = (triage.main if verb == "triage" else getattr(reqlib, verb))(**given)
+        result: Any = (triage.main if verb == "triage" else getattr(reqlib, verb))(**given)
         if verb == "conditions":
             print(*result, sep="\n")
         elif verb in ("plan", "status", "run"):

@@ -242,7 +242,7 @@ def _refuse_unknown_keys(points: list[Json], workbook: Workbook, where: str) -> 
     """A key need not concern every condition, but it must concern one."""
     pairs = {(str(point.get("task")), str(point.get("workflow"))): point for point in points}
     shapes = [_shape(module) for point in pairs.values() for module in _modules(point, workbook, where)]
-    known = {key for shape in [*shapes, Runtime] for key in shape.model_fields}
+    known = {*Runtime.model_fields, *(key for shape in shapes for key in shape.model_fields)}
     if unknown := next((key for point in points for key in point if key not in known), None):
         raise WorkbookError(f"{where}: unknown key '{unknown}': {registry.nearest(unknown, known)}")
 
