@@ -179,9 +179,10 @@ def _check(workbook: Workbook, studies: dict[str, files.Params], named: bool) ->
             continue
         sizes = provenance.verify(workbook, folder / "tables" / provenance.NAME)
         made = _build(workbook, name, stated, sizes, ["svg"]).files
-        made |= {name.removesuffix("svg") + "pdf": b"" for name in made if name.endswith(".svg")}
-        faults += [f"{name}/{file}" for file in sorted(_differing(folder, made) | _stale(folder, made))]
-        compared += len(made)
+        pdfs = [file.removesuffix("svg") + "pdf" for file in made if file.endswith(".svg")]
+        lost = {pdf for pdf in pdfs if not (folder / pdf).exists()}
+        faults += [f"{name}/{file}" for file in sorted(_differing(folder, made) | _stale(folder, made) | lost)]
+        compared += len(made) + len(pdfs)
     if faults or not compared:
         raise WorkbookError(
             f"These differ from what the records give: {', '.join(faults)}."
