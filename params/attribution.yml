@@ -6,25 +6,25 @@ settings:
   task: promise
   limit: 100
   workflow: elements
-  model: granite3.3:2b
+  model: smollm2:1.7b
   language: en
   prompt_language: en
   orchestration: direct
   num_ctx: 2048
   num_predict: 128
-# What classifies better: from the baseline's corner (one call, definitions) to two-call's (two, none).
-factors: {agents: [1, 2], definitions: [false, true]}
+# What classifies better: one step at a time, from two-call's corner to the baseline's.
+factors: {agents: [2], definitions: [false, true]}
 also:
-  - factors: {agents: [1], definitions: [true], hints: [false]}
+  - factors: {agents: [1], definitions: [true], hints: [true, false]}
   - factors: {orchestration: [langgraph]}
   # What makes models agree on priority: validation, or the confidence that is passed on.
   - factors:
-      model: [granite3.3:2b, smollm2:1.7b]
+      model: [smollm2:1.7b, granite3.3:2b]
       check: [none, pydantic]
       forward: [constant, confidence]
   # Whose the language effect is, and what chance and wording alone do.
   - factors: {classify_only: [true], language: [en, pt], prompt_language: [en, pt]}
-  - factors: {classify_only: [true], wording: [1, 2]}
+  - factors: {classify_only: [true], wording: [1]}
   - factors: {classify_only: [true], repeat: [1]}
   # What contains a fault. These are laid over the real answers above, on one item in five.
   - settings: {fault_rate: 0.2, classify_only: true}

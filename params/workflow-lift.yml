@@ -3,7 +3,7 @@
 title: Do more agents help? A small run on two cores
 notebooks: [7, 8, 9]
 settings:
-  model: granite3.3:2b
+  model: smollm2:1.7b
   limit: 3
   temperature: 0.2
   num_ctx: 4096
@@ -23,9 +23,13 @@ factors:
   workflow: [anchor]
   task: [math, aime, gsm8k, drop, bbh, mmlu_pro, humaneval, mbpp, hotpotqa, ifeval]
 also:
-  - factors:
+  - settings: {limit: 1}
+    factors:
       task: &few [gsm8k, bbh, mmlu_pro]
       workflow: [bare, react, evoagent, debate, camel, autogen, jarvis, chateval, team]
-  - factors: {task: *few, workflow: [self_consistency, self_revision], budget_of: [debate]}
-  - factors: {task: *few, workflow: [anchor], repeat: [1]}
-  - factors: {task: [gaia], workflow: [anchor, team]}
+  - settings: {limit: 1}
+    factors: {task: *few, workflow: [self_consistency, self_revision], budget_of: [debate]}
+  - settings: {limit: 1}
+    factors: {task: *few, workflow: [anchor], repeat: [1]}
+  - settings: {limit: 2}
+    factors: {task: [gaia], workflow: [anchor, team]}

@@ -37,7 +37,8 @@ class Rule:
 
 
 def _ending(what: str) -> str:
-    return f'End your reply with a line that starts with "Final answer:" and then gives only {what}.'
+    """Told only how to end, a small model writes the ending alone, and guesses."""
+    return f'Explain your reasoning, then end with a line that starts "Final answer:" and gives only {what}.'
 
 
 def _equal(what: str, read: Callable[[str], str | None]) -> Rule:
@@ -85,9 +86,9 @@ _SHORT = _ending("the answer, in as few words as possible")
 RULES = {
     "number": _equal("the number", extraction.number),
     "choice": _equal("the letter of your choice", extraction.letter),
-    "exact": _equal("the answer (the letter, if the options have letters)", extraction.exact),
+    "exact": _equal("the answer: in full, or by its letter if it has one in brackets", extraction.exact),
     "math": Rule(
-        "End your reply with the final answer inside \\boxed{}.",
+        "Explain your reasoning, then end with the final answer inside \\boxed{}.",
         extraction.latex,
         equivalence.compare,
         lambda said: re.sub(r"\s|\\left|\\right|(?<=\\)[dt](?=frac)", "", said),

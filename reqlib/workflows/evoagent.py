@@ -4,12 +4,12 @@ from dataclasses import replace
 from random import Random
 
 from langgraph.graph import START, StateGraph
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, PositiveFloat, PositiveInt
 
 from reqlib import contracts
 from reqlib.contracts import Ask, Json
 from reqlib.errors import BadAnswer
-from reqlib.workflows.agents import Agent, LoopOptions, Turn, rank, solve
+from reqlib.workflows.agents import Agent, LoopOptions, RolePrompt, Turn, rank, solve
 
 FOUNDERS = ("mathematician", "logician", "stepper")
 
@@ -22,7 +22,7 @@ class Options(LoopOptions):
 
 
 class Persona(BaseModel):
-    prompt: str = Field(min_length=1)
+    prompt: RolePrompt
 
 
 class Solver(BaseModel):

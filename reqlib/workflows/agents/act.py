@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel, Field, create_model
 
 from reqlib.answers import parse
 from reqlib.errors import BadAnswer
@@ -12,7 +12,7 @@ from reqlib.workflows.agents.agent import Agent, Turn, one_of
 class Step(BaseModel):
     thought: str
     action: str
-    input: str
+    input: str = Field(json_schema_extra={"minLength": 1})  # or small models call tools with nothing
 
 
 class Verdict(BaseModel):

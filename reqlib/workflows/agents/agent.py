@@ -3,13 +3,16 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, PositiveInt
+from pydantic import BaseModel, Field, PositiveInt
 
 from reqlib import contracts
 from reqlib.answers import parse, spoken
 from reqlib.contracts import Ask, Json, Message, Reply, Shape
+
+# A prompt that one agent writes for another. Told how it starts, a small model would stop right there.
+RolePrompt = Annotated[str, Field(json_schema_extra={"minLength": 30})]
 
 
 class CallOptions(contracts.Options):

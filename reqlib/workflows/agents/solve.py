@@ -26,7 +26,7 @@ def work(agent: Agent, contract: str = "") -> Turn:
     messages = agent.opening("solve", contract, services=services)
     done: dict[tuple[str, str], str] = {}
     text, end, cut_before = None, "step_limit", False
-    for _ in range(agent.options.max_steps):
+    for step in range(agent.options.max_steps):
         try:
             reply = agent.chat(messages)
         except BadAnswer as error:
@@ -34,20 +34,27 @@ def work(agent: Agent, contract: str = "") -> Turn:
             break
         said, cut, result = spoken(reply.text), reply.status != "ok", None
         use, upto = _request(said, services)
+        unopened = _unopened(agent) if step == 0 < agent.options.max_steps - 1 and not use else ""
         if use and use not in done:
             result = done[use] = services[use[0]].call(use[1])
             said = said[:upto]  # what follows was written without seeing the result
-        elif not cut and (agent.readable(said) if contract else said.strip()):
+        elif not (cut or unopened) and (agent.readable(said) if contract else said.strip()):
             text, end = said, "answer"
             break
         elif cut and cut_before:
             end = reply.status
             break
         cut_before = cut
-        go_on = agent.ask.render("agents/go_on", result=result, cut=cut, contract=contract)
+        go_on = agent.ask.render("agents/go_on", result=result, unopened=unopened, cut=cut, contract=contract)
         messages = [*messages, {"role": "assistant", "content": said}, {"role": "user", "content": go_on}]
     evidence = [f"{name}: {given}\n-> {result}" for (name, given), result in done.items()]
     return Turn(agent=agent.name, text=text, end=end, evidence=evidence)
+
+
+def _unopened(agent: Agent) -> str:
+    """The attachment, if the agent can read it and has no other agent's answer to go on."""
+    files, answered = agent.ask.item.files, any(agent.readable(turn.text) for turn in agent.heard)
+    return files[0].name if files and "read_file" in agent.tools and not answered else ""
 
 
 def _services(agent: Agent) -> dict[str, Service]:

@@ -9,12 +9,12 @@ from pydantic import BaseModel, Field, create_model
 
 from reqlib.contracts import Ask
 from reqlib.errors import BadAnswer
-from reqlib.workflows.agents import Agent, Service, Turn, work
+from reqlib.workflows.agents import Agent, RolePrompt, Service, Turn, work
 from reqlib.workflows.team.state import Mail, Member, Options, State
 
 
 class Hire(BaseModel):
-    prompt: str
+    prompt: RolePrompt
     tools: list[str]
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pydantic import Field, create_model
 
 from reqlib.errors import BadAnswer, OutOfBudget
-from reqlib.workflows.agents import Turn, review, solve
+from reqlib.workflows.agents import RolePrompt, Turn, review, solve
 from reqlib.workflows.team.office import Hire, Office, hire_within
 
 
@@ -30,10 +30,10 @@ def _written(office: Office, roles: list[str]) -> dict[str, list[Hire]]:
     """The lead reads the task, then writes each prompt and tool scope, and says how many solvers."""
     hire, most = hire_within(office.lead.tools), office.options.max_agents - len(roles) + 1
     fields: dict = {
-        "planner": (str, ...),
+        "planner": (RolePrompt, ...),
         "solvers": (list[hire], Field(min_length=1, max_length=most)),  # type: ignore[valid-type]
         **({"verifier": (hire, ...)} if "verifier" in roles else {}),
-        "writer": (str, ...),
+        "writer": (RolePrompt, ...),
     }
     lead = office.agent(office.lead, "lead", tools=office.ask.tools, roles=roles)
     roster = lead.fill(create_model("Roster", **fields))
