@@ -25,7 +25,7 @@ factors:
 also:
   - settings: {limit: 1}
     factors:
-      task: &few [gsm8k, bbh, mmlu_pro]
+      task: &few [gsm8k, mmlu_pro, mbpp]
       workflow: [bare, react, evoagent, debate, camel, autogen, jarvis, chateval, team]
   - settings: {limit: 1}
     factors: {task: *few, workflow: [self_consistency, self_revision], budget_of: [debate]}

@@ -34,7 +34,9 @@ def _drop(row: Json) -> Question:
 
 def _bbh(row: Json) -> Question:
     kind = row["task_id"].rpartition("_")[0]
-    return f"{row['input']}\n{_BBH_FORMS.get(kind, '')}".strip(), row["target"], kind
+    # Asked for a letter where there is none, a small model gives a word's first.
+    form = "Answer with the option's letter." if "\n(A) " in row["input"] else _BBH_FORMS.get(kind, "")
+    return f"{row['input']}\n{form}".strip(), row["target"], kind
 
 
 def _mmlu_pro(row: Json) -> Question:

@@ -86,7 +86,7 @@ _SHORT = _ending("the answer, in as few words as possible")
 RULES = {
     "number": _equal("the number", extraction.number),
     "choice": _equal("the letter of your choice", extraction.letter),
-    "exact": _equal("the answer: in full, or by its letter if it has one in brackets", extraction.exact),
+    "exact": _equal("the answer", extraction.exact),
     "math": Rule(
         "Explain your reasoning, then end with the final answer inside \\boxed{}.",
         extraction.latex,
