@@ -4,18 +4,24 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from reqlib.analysis.comparison import compare as compare
     from reqlib.analysis.frames import results as results
     from reqlib.analysis.report import report as report
+    from reqlib.archive import export as export
     from reqlib.backlog.triage import triage as triage
     from reqlib.planning import plan as plan
     from reqlib.progress import status as status
     from reqlib.running import conditions as conditions
     from reqlib.running import rescore as rescore
     from reqlib.running import run as run
+    from reqlib.scaffold import init as init
 
 # Imported on first use, so that `reqlib --help` does not wait for pandas.
 _HOMES = {
+    "compare": "analysis.comparison",
     "conditions": "running",
+    "export": "archive",
+    "init": "scaffold",
     "plan": "planning",
     "report": "analysis.report",
     "rescore": "running",

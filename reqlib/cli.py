@@ -15,6 +15,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--host": {"action": "append", "metavar": "URL", "help": "a model server; repeat it to use several"},
     "--scheduler": {"metavar": "ADDRESS", "help": "spread the calls over the workers of a Dask scheduler"},
     "--outputs": {"metavar": "DIR", "help": "where the records are (default: the workbook's outputs/)"},
+    "--output": {"metavar": "FILE", "help": "the zip to write (default: <study>-replication.zip)"},
     "--check": {"action": "store_true", "help": "write nothing, and name each table that differs"},
     "--json": {"action": "store_true", "help": "print JSON"},
 }
@@ -26,6 +27,7 @@ _VERBS = {
     "report": ("rebuild tables, figures and pages from the records alone", True, "outputs check"),
     "rescore": ("parse and score the recorded answers again, with no model", False, "outputs"),
     "conditions": ("write one papermill parameter file a condition", False, "limit host outputs"),
+    "export": ("write a replication archive", False, "output outputs"),
 }
 
 
@@ -37,7 +39,9 @@ def _parser() -> argparse.ArgumentParser:
         about = "a file in params/, or its name" + " (default: every recorded study)" * optional
         command.add_argument("params", metavar="PARAMS", nargs="?" if optional else None, help=about)
         for option in options.split():
-            command.add_argument(f"--{option}", **_OPTIONS[f"--{option}"])
+            command.add_argument(*["-o"] * (option == "output"), f"--{option}", **_OPTIONS[f"--{option}"])
+    purpose = "lay out a new workbook: notebooks, params and sample data"
+    verbs.add_parser("init", help=purpose, description=purpose).add_argument("folder", metavar="DIR")
     purpose = "classify and prioritise a backlog"
     triage.add_arguments(
         verbs.add_parser("triage", help=purpose, description=purpose, argument_default=argparse.SUPPRESS)

@@ -9,6 +9,9 @@ from pathlib import Path
 from reqlib.errors import WorkbookError
 
 Place = str | os.PathLike[str]
+# Our own notebooks, params and data: inside the package in a wheel, and beside it in a checkout.
+_PACKAGE = Path(__file__).resolve().parent
+SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").exists() else _PACKAGE.parent
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,12 @@ class Workbook:
     def find(cls, outputs: Place | None = None) -> Workbook:
         """The workbook around the current folder, else the one that this package sits in."""
         here = Path.cwd()
-        for root in (here, *here.parents, Path(__file__).parents[1]):
+        for root in (here, *here.parents, _PACKAGE.parent):
             if (root / "notebooks" / "00_run_condition.ipynb").exists():
                 return cls(root, Path(outputs).expanduser().resolve() if outputs else root / "outputs")
-        raise WorkbookError(f"{here} is not inside a workbook: change to the folder that holds notebooks/.")
+        raise WorkbookError(
+            f"{here} is not inside a workbook: change to one, or make one with `reqlib init DIR`."
+        )
 
     def studies(self) -> list[Path]:
         """The folders of those that have records."""

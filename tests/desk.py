@@ -17,6 +17,7 @@ from reqlib.records import Records
 
 ROOT = Path(__file__).parents[1]
 ARCHITECTURES = ["baseline", "two_call", "pipeline"]
+DEFAULT_MODEL = "hf/huggingfacetb--smollm2-1.7b-instruct:q8_0"  # as a server lists it
 
 
 def analyst(body):
@@ -36,6 +37,15 @@ def analyst(body):
     if "priority_score" in system:
         answer |= {"priority": "MMSC"[pick // 9 % 4], "priority_score": 0.5}
     return json.dumps(answer)
+
+
+def one_word(body):
+    """A first token that says "security" of a text with a password in it, and "feature" of any other."""
+    order = ["feature", "security", "speed", "us"]
+    if "password" in body["messages"][-1]["content"]:
+        order[:2] = order[1::-1]
+    top = [{"token": token, "logprob": -0.1 - 3 * place} for place, token in enumerate(order)]
+    return {"content": order[0], "logprobs": [top[0] | {"top_logprobs": top}]}
 
 
 def grid(limit=4, factors=None, **settings):

@@ -6,13 +6,14 @@ import shutil
 
 import openpyxl
 import pytest
-from desk import ROOT, analyst
+from desk import DEFAULT_MODEL, ROOT, one_word
 
 import reqlib
 from reqlib.errors import WorkbookError
 
 FILES = ROOT / "tests" / "backlogs"
 EXPECTED = json.loads((FILES / "expected.json").read_text("utf-8"))
+PIPELINE = {"workflow": "pipeline", "model": "stub"}
 
 
 def tidy(text):
@@ -24,7 +25,7 @@ def triage(desk, serve):
     def run(*arguments):
         return desk("triage", *arguments, "--host", run.stub.url, "--outputs", "answers")
 
-    run.stub = serve(analyst)
+    run.stub = serve(one_word, models=[DEFAULT_MODEL])
     return run
 
 
@@ -71,18 +72,19 @@ def test_a_second_run_makes_no_call_and_keeps_a_correction(desk, triage):
     book.save(desk.root / "out.xlsx")
     triage(FILES / "user_stories.txt", "-o", "out.xlsx")
     assert openpyxl.load_workbook(desk.root / "out.xlsx").worksheets[0].cell(2, column).value == "Won't"
-    assert triage.stub.calls == calls == 16
+    assert triage.stub.calls == calls == 8
 
 
 def test_musts_are_capped_and_rows_are_ranked(desk, serve):
     stub = serve(lambda _: json.dumps({"requirement_type": "F", "confidence": 0.9, "priority": "M"}))
-    frame = reqlib.triage(max_must="25%", host=stub.url, outputs="answers")
+    frame = reqlib.triage(max_must="25%", **PIPELINE, host=stub.url, outputs="answers")
     assert frame.triage_priority.value_counts().to_dict() == {"Should": 45, "Must": 15}
     assert sorted(frame.triage_rank) == list(range(1, 61))
 
 
 def test_a_row_that_the_model_fails_on_is_kept_and_sent_for_review(desk, serve):
-    frame = reqlib.triage(FILES / "user_stories.txt", host=serve(lambda _: "?").url, outputs="answers")
+    stub = serve(lambda _: "?")
+    frame = reqlib.triage(FILES / "user_stories.txt", **PIPELINE, host=stub.url, outputs="answers")
     assert list(frame.triage_review) == ["yes"] * 8 and not any(frame.triage_type)
 
 

@@ -50,7 +50,7 @@ class Results:
     @cached_property
     def _scores(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         order = {name: index for index, name in enumerate(self._conditions)}
-        latest = self.records.latest("score").values()
+        latest = self.latest_scores.values()
         rows = sorted(
             (row for row in latest if row["position"] < self._conditions[row["condition"]]["total"]),
             key=lambda row: (order[row["condition"]], row["position"], row["item"]),
@@ -59,6 +59,11 @@ class Results:
         frame = frame.astype({"condition": str, **dict.fromkeys(["correct", *COST], float)})
         frame = frame.assign(tokens=frame.tokens_in + frame.tokens_out, failed=frame.status != "ok")
         return frame, pd.DataFrame([row["values"] for row in rows])
+
+    @cached_property
+    def latest_scores(self) -> dict[tuple[str, str], Record]:
+        """By condition and item."""
+        return self.records.latest("score")
 
     @cached_property
     def traces(self) -> dict[tuple[str, str], Record]:

@@ -10,6 +10,7 @@ from typing import Any
 from reqlib import notebooks
 from reqlib import params as files
 from reqlib.analysis import page, provenance, site
+from reqlib.analysis.frames import Results
 from reqlib.errors import WorkbookError
 from reqlib.records import Records
 from reqlib.workbook import Place, Workbook
@@ -39,7 +40,8 @@ def report(params: Place | None = None, *, outputs: Place | None = None, check: 
     for name, stated in studies.items():
         built = _build(workbook, name, stated, sizes, ["png", "svg", "pdf"])
         _save(workbook, built)
-        site.write_study(workbook.outputs / "report" / name, built.title, built.notebooks)
+        results = Results(workbook.outputs / name, sizes[name])
+        site.write_study(workbook.outputs / "report" / name, built.title, built.notebooks, results)
         print(site.summary(built.title, built.notebooks.values()), end="\n\n", flush=True)
     front = site.write_front(workbook.outputs / "report")
     print(f"The report is at {front}")
@@ -181,7 +183,9 @@ def _check(workbook: Workbook, studies: dict[str, files.Params], named: bool) ->
         made = _build(workbook, name, stated, sizes, ["svg"]).files
         pdfs = [file.removesuffix("svg") + "pdf" for file in made if file.endswith(".svg")]
         lost = {pdf for pdf in pdfs if not (folder / pdf).exists()}
-        faults += [f"{name}/{file}" for file in sorted(_differing(folder, made) | _stale(folder, made) | lost)]
+        faults += [
+            f"{name}/{file}" for file in sorted(_differing(folder, made) | _stale(folder, made) | lost)
+        ]
         compared += len(made) + len(pdfs)
     if faults or not compared:
         raise WorkbookError(

@@ -10,21 +10,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import jinja2
-from cmarkgfm import github_flavored_markdown_to_html
-from cmarkgfm.cmark import Options
-from markupsafe import Markup
+from reqlib.analysis.frames import Results
+from reqlib.analysis.item_view import ItemView
+from reqlib.analysis.templates import PAGES, markdown
 
-
-def _markdown(text: str) -> Markup:
-    """cmark leaves out raw HTML and dangerous links unless it is told otherwise."""
-    return Markup(github_flavored_markdown_to_html(text, Options.CMARK_OPT_DEFAULT))
-
-
-_PAGES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).with_name("pages")), autoescape=True, trim_blocks=True
-)
-_PAGES.filters["markdown"] = _markdown
+ITEMS = 12  # of each task that get a page
 
 
 def _shown(notebook: Any, mark: str) -> list[Any]:
@@ -36,11 +26,11 @@ def _question(notebook: Any) -> str:
     return notebook.cells[0].source.partition("\n")[0].lstrip("# ")
 
 
-def write_study(folder: Path, title: str, notebooks: Mapping[Path, Any]) -> None:
+def write_study(folder: Path, title: str, notebooks: Mapping[Path, Any], results: Results) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     cards = []
     for source, notebook in notebooks.items():
-        page = _PAGES.get_template("notebook.html").render(
+        page = PAGES.get_template("notebook.html").render(
             title=_question(notebook), study=title, cells=notebook.cells
         )
         (folder / f"{source.stem}.html").write_text(page, encoding="utf-8")
@@ -53,7 +43,19 @@ def write_study(folder: Path, title: str, notebooks: Mapping[Path, Any]) -> None
                 "figure": figures[0] if figures else None,
             }
         )
-    (folder / "front.json").write_text(json.dumps({"title": title, "cards": cards}), encoding="utf-8")
+    front = {"title": title, "cards": cards, "trajectories": _write_items(folder, title, results)}
+    (folder / "front.json").write_text(json.dumps(front), encoding="utf-8")
+
+
+def _write_items(folder: Path, title: str, results: Results) -> list[dict[str, str]]:
+    """Each of the first items, under every condition that ran it."""
+    scores, links = results.scores(), list[dict[str, str]]()
+    for (_, item), rows in scores[scores.position < ITEMS].groupby(["task", "item"], sort=False):
+        name, view = f"item-{len(links) + 1}.html", ItemView(results, item, list(rows.condition), {})
+        page = PAGES.get_template("item_page.html").render(title=item, study=title, view=view._repr_html_())
+        (folder / name).write_text(page, encoding="utf-8")
+        links.append({"page": f"{folder.name}/{name}", "item": item})
+    return links
 
 
 def write_front(folder: Path) -> Path:
@@ -67,7 +69,7 @@ def write_front(folder: Path) -> Path:
     )
     front = folder / "index.html"
     front.write_text(
-        _PAGES.get_template("front.html").render(title="reqlib report", studies=studies), encoding="utf-8"
+        PAGES.get_template("front.html").render(title="reqlib report", studies=studies), encoding="utf-8"
     )
     return front
 
@@ -79,6 +81,6 @@ def summary(title: str, notebooks: Iterable[Any]) -> str:
         lines += ["", _question(notebook), *(table["text/plain"] for table in _shown(notebook, "headline"))]
         for answer in _shown(notebook, "answer"):
             lines.append(
-                textwrap.fill(html.unescape(re.sub("<[^>]+>", "", _markdown(answer["text/plain"]))), 100)
+                textwrap.fill(html.unescape(re.sub("<[^>]+>", "", markdown(answer["text/plain"]))), 100)
             )
     return "\n".join(lines)

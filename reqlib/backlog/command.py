@@ -20,9 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--id-column", metavar="NAME", help="the column of ids")
     add("--sheet", metavar="NAME", help="read only this sheet, or this section of a document")
     add("--max-must", metavar="SHARE", help="cap on Musts, as 0.3 or 30%% (default: 60%%)")
-    add("--reasons", action="store_true", help="add the model's short reasons to each row")
-    add("--workflow", metavar="NAME", help="baseline, two_call or pipeline (the default)")
-    add("--model", metavar="NAME", help="the language model (default: granite3.3:2b)")
+    add("--goal", metavar="TEXT", help="what the project is for; rows nearer to it rank higher")
+    add("--reasons", action="store_true", help="add a short model-written reason to each row (slow)")
+    add("--workflow", metavar="NAME", help="stack (the default), cascade, embedding, or an architecture")
+    add("--model", metavar="NAME", help="the language model (default: SmolLM2-1.7B, from Hugging Face)")
     add("--host", metavar="URL", action="append", help="an Ollama server to send the texts to")
     add("--outputs", metavar="DIR", help="where the model's answers are kept (default: your cache folder)")
 

@@ -13,7 +13,7 @@ from reqlib.backlog.words import counted, listed
 from reqlib.tasks.labels import CATEGORIES, PRIORITIES, TYPES, conflict
 
 if TYPE_CHECKING:
-    from reqlib.backlog.judge import Verdict
+    from reqlib.backlog.bench import Verdict
 
 NAMES = {"type": TYPES, "category": CATEGORIES, "priority": PRIORITIES}
 
@@ -60,9 +60,7 @@ def rank(rows: Sequence[Row], verdicts: Mapping[str, Verdict], max_must: float) 
 
 def _outcome(row: Row, verdict: Verdict) -> Outcome:
     proposed = {field: value for field in FIELDS if (value := getattr(verdict, field))}
-    outcome = Outcome(
-        row, proposed, proposed | row.corrections, verdict.score or 0.0, reason=verdict.reason or ""
-    )
+    outcome = Outcome(row, proposed, proposed | row.corrections, verdict.score or 0.0)
     if outcome.labels.get("type") != "NF":
         outcome.labels.pop("category", None)
     if not {"type", "priority"} <= set(outcome.labels):

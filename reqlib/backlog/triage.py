@@ -10,18 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reqlib.backlog import earlier, excel, writing
-from reqlib.backlog.ranking import rank
-from reqlib.backlog.reading import MAX_CHARACTERS, Backlog, read
+from reqlib.backlog.reading import read
 from reqlib.backlog.report import Report
 from reqlib.backlog.table import distinct
 from reqlib.backlog.words import quoted
 from reqlib.errors import WorkbookError
-from reqlib.workbook import Workbook
+from reqlib.workbook import SHIPPED
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from reqlib.backlog.judge import Verdict
 
 
 def triage(
@@ -33,9 +30,10 @@ def triage(
     id_column: str | None = None,
     sheet: str | None = None,
     max_must: float | str = 0.6,
+    goal: str = "",
     reasons: bool = False,
-    workflow: str = "pipeline",
-    model: str = "granite3.3:2b",
+    workflow: str = "stack",
+    model: str | None = None,
     host: str | Sequence[str] = (),
     outputs: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
@@ -44,7 +42,7 @@ def triage(
     They are also saved to `output`, if given. A `preview` calls no model, and gives the `id` and `text` of
     each item as it was read. docs/triage.md describes the other arguments.
     """
-    source = Path(path).expanduser() if path else Workbook.find().root / "data" / "sample_backlog.csv"
+    source = Path(path).expanduser() if path else SHIPPED / "data" / "sample_backlog.csv"
     target = Path(output).expanduser() if output else None
     share = _share(max_must)
     if target:
@@ -63,25 +61,19 @@ def triage(
             writing.write_preview(backlog, target)
             _say(f"Wrote {target}")
         return _frame(["id", "text"], [[row.id, row.text] for row in backlog.items])
-    hosts = [host] if isinstance(host, str) else host
-    verdicts = _judge(backlog, reasons=reasons, workflow=workflow, model=model, hosts=hosts, outputs=outputs)
-    report = Report.of(backlog, rank(backlog.rows, verdicts, share), share)
+    # Slow to import, and a preview needs none of it.
+    from reqlib.backlog.bench import Bench
+    from reqlib.backlog.judging import outcomes
+    from reqlib.workflows.judge.weighing import MODEL
+
+    bench = Bench(workflow, model or MODEL, [host] if isinstance(host, str) else host, outputs)
+    report = Report.of(backlog, outcomes(backlog.rows, bench, share, goal, reasons), share)
     _say("", *report.summary(), *report.findings)
     if target:
         writing.write(report, target)
         _say(f"Wrote {target}")
     frame = _frame(distinct(report.header), report.rows)
     return frame.astype({"triage_rank": "Int64", "triage_confidence": float})
-
-
-def _judge(backlog: Backlog, **options: Any) -> dict[str, Verdict]:
-    """The model's verdict on each text, which it is shown once however many rows repeat it."""
-    from reqlib.backlog.judge import judge
-
-    rows = [row for row in backlog.rows if row.is_requirement]
-    texts = list(dict.fromkeys(row.text[:MAX_CHARACTERS] for row in rows))
-    verdicts = dict(zip(texts, judge(texts, **options) if texts else [], strict=True))
-    return {row.text: verdicts[row.text[:MAX_CHARACTERS]] for row in rows}
 
 
 def _share(max_must: float | str) -> float:

@@ -95,4 +95,4 @@ def score(answer: Any, gold: Json) -> Json:
         "type_failed": kind is None,
         "priority_failed": priority_failed,
         "conflict": conflict(category, priority),
-    }
+    } | ({"review": fields["review"] is True} if "review" in fields else {})

@@ -1,0 +1,113 @@
+"""Two conditions of a study, on the items that both ran."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from reqlib.analysis import stats, tables
+from reqlib.analysis.frames import Results, paired, results
+from reqlib.analysis.item_view import ItemView
+from reqlib.errors import WorkbookError
+from reqlib.registry import nearest
+from reqlib.workbook import Place, Workbook
+
+SHOWN = 30  # of the differing items
+
+
+class Comparison:
+    """Shows itself in a notebook. `scores`, `confusion` and `differing` are frames."""
+
+    def __init__(self, study: Results, first: str, second: str, workbook: Workbook) -> None:
+        scores = study.scores()
+        if scores.empty:
+            raise WorkbookError(study.missing())
+        self._study, self._workbook = study, workbook
+        self.conditions = [_named(name, list(scores.condition.unique())) for name in (first, second)]
+        one, other = paired(*(scores[scores.condition == name] for name in self.conditions))
+        self._sides = {"first": one, "second": other}
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        rows = []
+        for (side, own), name in zip(self._sides.items(), self.conditions, strict=True):
+            low, high = stats.wilson(own.correct.sum(), own.correct.count())
+            rows.append(
+                {"side": side, "condition": name, "n": len(own)}
+                | {"accuracy": own.correct.mean(), "low": low, "high": high}
+                | own[["failed", "calls", "tokens", "seconds"]].mean().to_dict()
+            )
+        return pd.DataFrame(rows)
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        """Each side's types against the gold; with no types, one side's marks against the other's."""
+        one, other = self._sides.values()
+        if "gold_type" not in one or one.gold_type.isna().all():
+            first, second = (own.correct.map({1: "right", 0: "wrong"}) for own in (one, other))
+            return pd.crosstab(first.rename("first"), second).add_prefix("second ").reset_index()
+        both = pd.concat(self._sides, names=["side"]).reset_index()
+        return (
+            pd.crosstab([both.side, both.gold_type], both.type.fillna("nothing"))
+            .add_prefix("said ")
+            .reset_index()
+        )
+
+    @property
+    def differing(self) -> pd.DataFrame:
+        """The items on which the mark, or any label, differs."""
+        one, other = (own.filter(["correct", "type", "category", "priority"]) for own in self._sides.values())
+        differs = (one.fillna("") != other.fillna("")).any(axis=1)
+        gold = self._sides["first"].filter(["gold_type", "gold_category"])
+        marks = {"correct": "boolean"}
+        sides = [one.astype(marks).add_prefix("first_"), other.astype(marks).add_prefix("second_")]
+        return pd.concat([gold, *sides], axis=1)[differs].reset_index()
+
+    @property
+    def items(self) -> list[str]:
+        """Those that differ come first."""
+        return list(dict.fromkeys([*self.differing["item"], *self._sides["first"].index]))
+
+    def item(self, item: str | None = None) -> ItemView:
+        """Both trajectories of an item: by default, the first that differs."""
+        from reqlib.runtime.reenact import Listener
+
+        if not (items := self.items):
+            raise WorkbookError("The two conditions have no item in common: choose two of one task.")
+        if (item := item or items[0]) not in items:
+            raise WorkbookError(f"The two conditions do not both have '{item}': {nearest(item, items)}")
+        listener = Listener(self._study.manifest, self._study.calls)
+        for name, own in zip(self.conditions, self._sides.values(), strict=True):
+            listener.replay(name, own.position[item], self._workbook)
+        return ItemView(self._study, item, self.conditions, listener.heard)
+
+    def _repr_html_(self) -> str:
+        differing = self.differing
+        more = f" The first {SHOWN} are shown." * (len(differing) > SHOWN)
+        parts = {
+            "On the items that both ran, with Wilson's 95% intervals.": self.scores,
+            "Confusion.": self.confusion,
+            f"They differ on {len(differing):,} items.{more}": differing.head(SHOWN),
+        }
+        return "".join(tables.to_html(frame, caption) for caption, frame in parts.items())
+
+    def __repr__(self) -> str:
+        return tables.to_text(self.scores)
+
+
+def compare(study: str, first: str, second: str, *, outputs: Place | None = None) -> Comparison:
+    """A condition is its name, or enough of its levels to tell it apart: "granite3.3:2b,en,baseline"."""
+    return Comparison(results(study, outputs=outputs), first, second, Workbook.find(outputs))
+
+
+def _named(given: str, names: list[str]) -> str:
+    wanted = {part.strip() for part in given.split(",")}
+    fitting = [
+        name
+        for name in names
+        if wanted <= {word for part in name.split(",") for word in (part, part.rpartition("=")[2])}
+    ]
+    if not fitting:
+        raise WorkbookError(f"No recorded condition is '{given}': {nearest(given, names)}")
+    if len(exact := [name for name in fitting if name.count(",") < len(wanted)] or fitting) > 1:
+        raise WorkbookError(f"'{given}' fits {len(exact)} conditions, such as '{exact[0]}': add a level.")
+    return exact[0]

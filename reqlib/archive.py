@@ -1,0 +1,111 @@
+"""A replication archive: a study's records and tables, with all that it takes to rebuild them."""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import orjson
+
+from reqlib.analysis import provenance
+from reqlib.errors import WorkbookError
+from reqlib.records import Records
+from reqlib.registry import PACKAGE
+from reqlib.study import Study
+from reqlib.workbook import SHIPPED, Place, Workbook
+
+PROGRAM = ("workbook", "pyproject.toml", "uv.lock", "environment.yml", "LICENSE", "CITATION.cff")
+DATA = (
+    "data/README.md",
+    "data/catalogue-*.yml",
+    "data/published/*.csv",
+    "data/gaia-sample/*",
+    "data/sample_backlog.csv",
+    "data/training_examples.csv",
+)
+GUIDE = """# Replication archive: {name}
+
+With Python 3.11 or later, this installs the pinned packages, rebuilds every table and figure from the
+records, and names any record, table or figure that has changed. It calls no model.
+
+    python workbook report --check
+
+`python workbook report` also writes pages to read, in outputs/report/. SHA256SUMS lists every file.
+"""
+
+
+def export(params: Place, *, output: Place | None = None, outputs: Place | None = None) -> Path:
+    """Write a zip. It holds no data set and no prompt, since their text may not be yours to pass on."""
+    workbook = Workbook.find(outputs)
+    study = Study.load(params, workbook)
+    target = Path(output or f"{study.name}-replication.zip").expanduser().resolve()
+    if target.suffix != ".zip" or target.exists():
+        raise WorkbookError(f"Cannot write {target}: name a new file that ends in .zip, with -o.")
+    listing = workbook.outputs / study.name / "tables" / provenance.NAME
+    read = provenance.verify(workbook, listing)
+    if any(sizes != provenance.sizes_of(workbook.recorded(name)) for name, sizes in read.items()):
+        raise WorkbookError(
+            f"The records have grown past the tables: run `reqlib report {study.name}` first."
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder, target.stem)
+        for name, source in _sources(study, workbook):
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, root / name)
+        for name in read:
+            _copy_records(workbook.recorded(name), root / "outputs" / name)
+        staged = Workbook(root, root / "outputs")
+        sizes = {name: provenance.sizes_of(staged.outputs / name) for name in read}
+        (staged.outputs / listing.relative_to(workbook.outputs)).write_bytes(
+            provenance.describe(staged, sizes).encode()
+        )
+        (root / "README.md").write_text(GUIDE.format(name=study.name), encoding="utf-8")
+        sums = (f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {name}\n" for name, path in _files(root))
+        (root / "SHA256SUMS").write_bytes("".join(sums).encode())
+        shutil.make_archive(str(target.with_suffix("")), "zip", folder, root.name)
+    print(f"Wrote {target}")
+    return target
+
+
+def _files(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
+    for path in sorted(folder.rglob("*")):
+        inner = path.relative_to(folder)
+        if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in inner.parts):
+            yield prefix + inner.as_posix(), path
+
+
+def _sources(study: Study, workbook: Workbook) -> Iterator[tuple[str, Path]]:
+    """Each file's name in the archive, and where it is now."""
+    yield from ((name, SHIPPED / name) for name in PROGRAM)
+    yield from (file for file in _files(PACKAGE, "reqlib/") if not file[0].startswith("reqlib/shipped/"))
+    # By name, since data/ and notebooks/ may hold files that are private.
+    for pattern in (
+        *DATA,
+        *(f"notebooks/{start}*.ipynb" for start in ("00", *study.params.notebooks, "effects")),
+    ):
+        yield from (
+            (path.relative_to(workbook.root).as_posix(), path) for path in workbook.root.glob(pattern)
+        )
+    yield from ((f"params/{s.name}.yml", s.path) for s in (study, *study.needed(workbook)) if s.path)
+    for kind in ("tables", "figures"):
+        yield from _files(workbook.outputs / study.name / kind, f"outputs/{study.name}/{kind}/")
+    for name in {name for c in study.conditions for name in (c.runtime.task, c.runtime.workflow)}:
+        if name.endswith(".py") and (own := (workbook.root / name).resolve()).is_relative_to(workbook.root):
+            place = own.relative_to(workbook.root)
+            yield place.as_posix(), own
+            yield from _files(own.with_name("prompts"), f"{place.with_name('prompts').as_posix()}/")
+
+
+def _copy_records(source: Path, target: Path) -> None:
+    (target / "records").mkdir(parents=True)
+    records = Records(source)
+    for path in records.files():
+        if not path.name.startswith("call-"):
+            shutil.copy(path, target / "records")
+    for call, path, _ in records.lines("call"):
+        kept = {key: value for key, value in call.items() if key not in ("messages", "argument")}
+        with (target / "records" / path.name).open("ab") as file:
+            file.write(orjson.dumps(kept, option=orjson.OPT_APPEND_NEWLINE))

@@ -1,0 +1,50 @@
+"""The prompts of a public set are not recorded. With the set at hand, a replay writes them again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from reqlib.contracts import Json, Message, Request
+from reqlib.errors import WorkbookError
+from reqlib.records import Record
+from reqlib.runtime.lanes import Seat
+from reqlib.runtime.runner import runners
+from reqlib.runtime.sources import Unrecorded
+from reqlib.study import Runtime, Study
+from reqlib.workbook import Workbook
+
+
+@dataclass
+class Listener:
+    """A `Source` that answers from the records, and keeps what it was asked."""
+
+    manifest: Record
+    calls: Mapping[str, Record]
+    heard: dict[str, list[Message]] = field(default_factory=dict)
+
+    def identity(self, runtime: Runtime) -> Json:
+        return self.manifest["models"][runtime.model_key]
+
+    def call(self, key: str, request: Request, about: Record, sent: Record, seat: Seat) -> Record:
+        self.heard[key] = list(request.messages)
+        return self._recorded(key)
+
+    def tool(self, key: str, use: Callable[[], Record], sent: Record, seat: Seat) -> Record:
+        return self._recorded(key)
+
+    def _recorded(self, key: str) -> Record:
+        if key not in self.calls:
+            raise Unrecorded
+        return self.calls[key]
+
+    def replay(self, condition: str, position: int, workbook: Workbook) -> None:
+        """Hears nothing if the set is out of reach. A prompt edited since is not shown."""
+        with suppress(WorkbookError, Unrecorded):
+            study = Study.of(self.manifest["name"], self.manifest["params"], workbook)
+            runner = runners(replace(study, conditions=[study.condition(condition)]), workbook)[condition]
+            (settings,) = (c["settings"] for c in self.manifest["conditions"] if c["name"] == condition)
+            if settings.get("target_tokens") is not None:
+                runner = runner.aiming_at(settings["target_tokens"])
+            runner.trace(runner.log(runner.task.examples[position].item, self))
