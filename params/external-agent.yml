@@ -4,7 +4,7 @@ title: An external agent on the same items
 notebooks: [9]
 settings:
   task: gsm8k
-  limit: 3
+  limit: 2
   model: smollm2:1.7b
   temperature: 0.2
   num_ctx: 8192
