@@ -38,7 +38,9 @@ def work(agent: Agent, contract: str = "") -> Turn:
         if use and use not in done:
             result = done[use] = services[use[0]].call(use[1])
             said = said[:upto]  # what follows was written without seeing the result
-        elif not (cut or unopened) and (agent.readable(said) if contract else said.strip()):
+        elif unopened:
+            result = done["read_file", unopened] = agent.tools["read_file"].call(unopened)
+        elif not cut and (agent.readable(said) if contract else said.strip()):
             text, end = said, "answer"
             break
         elif cut and cut_before:
@@ -52,9 +54,9 @@ def work(agent: Agent, contract: str = "") -> Turn:
 
 
 def _unopened(agent: Agent) -> str:
-    """The attachment, if the agent can read it and has no other agent's answer to go on."""
-    files, answered = agent.ask.item.files, any(agent.readable(turn.text) for turn in agent.heard)
-    return files[0].name if files and "read_file" in agent.tools and not answered else ""
+    """The attachment, if the agent may read it. A small model does not, even when told to."""
+    files = agent.ask.item.files
+    return files[0].name if files and "read_file" in agent.tools else ""
 
 
 def _services(agent: Agent) -> dict[str, Service]:
