@@ -82,3 +82,11 @@ def test_react_that_repeats_a_tool_call_is_made_to_finish(record):
 def test_a_tool_that_is_not_on_offer_is_not_run(record):
     run = Run(record, "react", in_turn(step("web_search", "legs")))
     assert (run.outcome, run.score["tool_calls"]) == ((None, "invalid"), 0)
+
+
+def test_a_guess_at_an_unopened_attachment_is_met_with_the_file(record):
+    settings = {"task": "gaia", "gaia_folder": "data/gaia-sample", "python": False, "model": "stub"}
+    run = record({"settings": settings | {"workflow": "anchor", "limit": 1}}, in_turn(WRONG, RIGHT))
+    assert [event["kind"] for event in run.traces[0]["events"]] == ["call", "tool", "call", "answer"]
+    assert "the vent opens at the second reading" in run.stub.requests[1]["messages"][-1]["content"]
+    assert run.traces[0]["answer"] == RIGHT
