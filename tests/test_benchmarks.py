@@ -220,3 +220,10 @@ def test_the_manuals_own_task_runs_from_outside_the_package(record, tmp_path):
     settings = {"task": str(tmp_path / "sums.py"), "workflow": "anchor", "model": "stub", "count": 3}
     recorded = record({"settings": settings}, lambda _: "Final answer: 2")
     assert [score["correct"] for score in recorded.scores] == [False, True, False]
+
+
+@linux
+@pytest.mark.parametrize("form", ["{}", "{}\n```", "{}\n```\nDone.", "```python\n{}", "Here:\n```\n{}\n```"])
+def test_a_solution_is_found_whichever_of_its_fences_is_missing(form):
+    gold = {"function": "one", "before": "", "tests": "assert one() == 1"}
+    assert coding.score(form.format("def one():\n    return 1"), gold) == {"correct": True}

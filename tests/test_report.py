@@ -1,5 +1,6 @@
 """Tables, figures and pages, from the records alone."""
 
+import re
 import shutil
 
 import pytest
@@ -94,8 +95,14 @@ def test_a_users_text_stays_text(desk, serve):
 
 def test_the_readme_quotes_the_computed_answers_and_maps_every_table():
     readme = (ROOT / "README.md").read_text("utf-8")
+    answers = [path for path in ROOT.glob("outputs/*/tables/*_answer.md") if "quickstart" not in path.parts]
+    assert answers and [path.name for path in answers if path.read_text("utf-8").strip() not in readme] == []
     for study in ("typed-state", "faults"):
         tables = ROOT / "outputs" / study / "tables"
-        answers = [path.read_text("utf-8").strip() for path in tables.glob("*_answer.md")]
-        assert answers and [answer for answer in answers if answer not in readme] == []
         assert [path.stem for path in tables.glob("*.csv") if f"`{path.stem}`" not in readme] == []
+
+
+def test_the_readmes_speed_figures_are_those_of_the_speed_page():
+    readme, page = (ROOT.joinpath(name).read_text("utf-8") for name in ("README.md", "docs/speed.md"))
+    figures = re.findall(r"[\d.]+x(?= as fast)", readme)
+    assert figures and [figure for figure in figures if f"| {figure}" not in page] == []

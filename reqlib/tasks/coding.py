@@ -35,6 +35,9 @@ judge()
 def solution(reply: str, function: str) -> str:
     """The last Python block that defines the function, else the last one, else the whole reply."""
     text = spoken(reply).replace("<answer>", "").replace("</answer>", "")
+    bare = text.partition("```")[0]
+    if text.count("```") == 1 and re.search(rf"(?m)^def {function}\b", bare):  # a fence that only closes
+        return bare
     blocks = [code for kind, code in _BLOCK.findall(text) if kind.lower() in ("", "py", "python", "python3")]
     defining = [textwrap.dedent(code) for code in blocks if re.search(rf"\bdef {function}\b", code)]
     return (defining or blocks or [text])[-1]
