@@ -20,4 +20,4 @@ also:
   - settings: {limit: 12}
     factors: {language: [en], workflow: [pipeline]}
   # The check: what ships, on sets that played no part in making it.
-  - factors: {task: [dronology, leeds, reqview, wasp], language: [en], workflow: [stack], held_out: [false]}
+  - factors: {task: [dronology, leeds, reqview, wasp], language: [en], workflow: [cascade], held_out: [false]}

@@ -64,13 +64,13 @@ def test_every_output_keeps_the_users_cells_as_text(desk, triage, suffix):
 
 
 def test_a_second_run_makes_no_call_and_keeps_a_correction(desk, triage):
-    triage(FILES / "user_stories.txt", "-o", "out.xlsx")
+    triage(FILES / "user_stories.txt", "-o", "out.xlsx", "--workflow", "stack")
     calls, book = triage.stub.calls, openpyxl.load_workbook(desk.root / "out.xlsx")
     sheet = book.worksheets[0]
     column = [cell.value for cell in sheet[1]].index("triage_priority") + 1
     sheet.cell(2, column, "Won't")
     book.save(desk.root / "out.xlsx")
-    triage(FILES / "user_stories.txt", "-o", "out.xlsx")
+    triage(FILES / "user_stories.txt", "-o", "out.xlsx", "--workflow", "stack")
     assert openpyxl.load_workbook(desk.root / "out.xlsx").worksheets[0].cell(2, column).value == "Won't"
     assert triage.stub.calls == calls == 8
 

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-must", metavar="SHARE", help="cap on Musts, as 0.3 or 30%% (default: 60%%)")
     add("--goal", metavar="TEXT", help="what the project is for; rows nearer to it rank higher")
     add("--reasons", action="store_true", help="add a short model-written reason to each row (slow)")
-    add("--workflow", metavar="NAME", help="stack (the default), cascade, embedding, or an architecture")
+    add("--workflow", metavar="NAME", help="cascade (the default), stack, embedding, or an architecture")
     add("--model", metavar="NAME", help="the language model (default: SmolLM2-1.7B, from Hugging Face)")
     add("--host", metavar="URL", action="append", help="an Ollama server to send the texts to")
     add("--outputs", metavar="DIR", help="where the model's answers are kept (default: your cache folder)")

@@ -32,7 +32,7 @@ def triage(
     max_must: float | str = 0.6,
     goal: str = "",
     reasons: bool = False,
-    workflow: str = "stack",
+    workflow: str = "cascade",
     model: str | None = None,
     host: str | Sequence[str] = (),
     outputs: str | os.PathLike[str] | None = None,

@@ -1,4 +1,4 @@
-"""A sentence encoder and a trained head. It calls no language model."""
+"""Sentence encoders and a trained head. It calls no language model."""
 
 from reqlib.contracts import Ask
 from reqlib.workflows.judge import Judge, Options
