@@ -13,7 +13,7 @@ from reqlib.workflows.judge.encoder import Encoder, decode
 from reqlib.workflows.judge.evidence import CLASSES, first_token
 from reqlib.workflows.judge.weighing import confidence, fitted
 
-_turn = threading.Lock()  # numpy spreads one text over the cores already
+_turn = threading.Lock()  # the encoder's limit on threads holds for the whole process
 
 
 class Options(contracts.Options):

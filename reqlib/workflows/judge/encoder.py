@@ -8,6 +8,7 @@ from functools import cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from reqlib.contracts import Item
 from reqlib.errors import WorkbookError
@@ -28,6 +29,7 @@ MODELS = (
 )
 HEADS, POSITIONS = 12, 512
 POOLED = (5, 11)  # the middle layer keeps how a thing is said, and the last what it is about
+_THREADS = ThreadpoolController()
 
 
 class Encoder:
@@ -48,7 +50,9 @@ class Encoder:
 
 def encode(text: str) -> str:
     """A byte for each dimension, in base64. Texts are never batched, so none can sway another."""
-    layers = np.vstack([_pooled(model, text) for model in MODELS])
+    # Beside a busy model server, threads that wait on each other take ten times as long as one.
+    with _THREADS.limit(limits=1, user_api="blas"):
+        layers = np.vstack([_pooled(model, text) for model in MODELS])
     scaled = np.rint(127 * layers / np.abs(layers).max(axis=1, keepdims=True))
     return base64.b64encode(scaled.astype(np.int8).tobytes()).decode()
 
