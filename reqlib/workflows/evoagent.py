@@ -4,7 +4,7 @@ from dataclasses import replace
 from random import Random
 
 from langgraph.graph import START, StateGraph
-from pydantic import BaseModel, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
 from reqlib import contracts
 from reqlib.contracts import Ask, Json
@@ -22,7 +22,7 @@ class Options(LoopOptions):
 
 
 class Persona(BaseModel):
-    prompt: RolePrompt
+    prompt: RolePrompt = Field(min_length=1)
 
 
 class Solver(BaseModel):
