@@ -12,7 +12,7 @@ import orjson
 
 from reqlib.analysis import provenance
 from reqlib.errors import WorkbookError
-from reqlib.records import Records
+from reqlib.records import Records, without_request
 from reqlib.registry import PACKAGE
 from reqlib.study import Study
 from reqlib.workbook import SHIPPED, Place, Workbook
@@ -106,6 +106,5 @@ def _copy_records(source: Path, target: Path) -> None:
         if not path.name.startswith("call-"):
             shutil.copy(path, target / "records")
     for call, path, _ in records.lines("call"):
-        kept = {key: value for key, value in call.items() if key not in ("messages", "argument")}
         with (target / "records" / path.name).open("ab") as file:
-            file.write(orjson.dumps(kept, option=orjson.OPT_APPEND_NEWLINE))
+            file.write(orjson.dumps(without_request(call), option=orjson.OPT_APPEND_NEWLINE))

@@ -24,6 +24,11 @@ def checksum(value: Any) -> str:
     return hashlib.sha256(orjson.dumps(value, default=str)).hexdigest()[:24]
 
 
+def without_request(call: Record) -> Record:
+    """A call's record less what was sent, which may be text that is not ours to pass on."""
+    return {name: value for name, value in call.items() if name not in ("messages", "argument")}
+
+
 class Records:
     """Reads `outputs/<study>`; with `sizes`, only so many bytes of each of the files named."""
 

@@ -34,7 +34,7 @@ def outcomes(results: Results, *further: str) -> pd.DataFrame:
         for _, part in groups(settings, others)
         for name in part.condition
     }
-    scores = results.records.latest("score")
+    scores = results.latest_scores
 
     def result(condition: str, item: str) -> Any:
         """Two free texts are the same result if they score the same."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import orjson
 
-from reqlib.records import Record, Records, Writer
+from reqlib.records import Record, Records, Writer, without_request
 
 
 class Recorder:
@@ -55,7 +55,7 @@ class Recorder:
     def _add(self, key: str, make: Callable[[], Record], sent: Record) -> Record:
         try:
             found = self.find(key) or {"key": key, **make()}
-            record = {name: value for name, value in found.items() if name not in ("messages", "argument")}
+            record = without_request(found)
             self._own[key] = self._writer.append("call", record | sent)
             return record
         finally:
