@@ -14,6 +14,11 @@ factors:
   workflow: [stack, cascade, embedding, one_token]
 also:
   - factors: {language: [en, pt], workflow: [one_token], calibrated: [false]}
+  # A stronger language model, which huggingface.co alone cannot give to Ollama.
+  - settings: {model: granite3.3:2b}
+    factors: {language: [en, pt], workflow: [stack, cascade]}
+  - settings: {model: granite3.3:2b}
+    factors: {language: [en, pt], workflow: [one_token], calibrated: [false]}
   # These two are slow, and so run on the first rows only.
   - settings: {limit: 40}
     factors: {language: [en], workflow: [one_token], calibrated: [false], nearest: [3]}

@@ -1,10 +1,11 @@
-# Every workflow on a few items, in sizes cut to fit two CPU cores. It shows the method; it cannot rank.
-# The paper's sizes are the defaults: see docs/workflows.md.
-title: Do more agents help? A small run on two cores
+# About five hours of two CPU cores. GSM8K was chosen on development items, by workflow-lift-choice.
+# Rounds, populations and answers are cut to fit; the paper's sizes are the defaults (docs/workflows.md).
+title: Do more agents help? A small model on GSM8K
 notebooks: [7, 8, 9]
 settings:
   model: smollm2:1.7b
-  limit: 3
+  task: gsm8k
+  limit: 24
   temperature: 0.2
   num_ctx: 4096
   num_predict: 256
@@ -20,16 +21,18 @@ settings:
   max_repairs: 1
   gaia_folder: data/gaia-sample
 factors:
-  workflow: [anchor]
-  task: [math, aime, gsm8k, drop, bbh, mmlu_pro, humaneval, mbpp, hotpotqa, ifeval]
+  workflow: [anchor, bare, react, evoagent, debate, camel, autogen, jarvis, chateval, team]
 also:
-  - settings: {limit: 1}
+  - factors: {workflow: [self_consistency, self_revision], budget_of: [debate, team]}
+  - factors: {workflow: [anchor], repeat: [1]}
+  # The backend check, on the cheapest workflows.
+  - factors: {model: [granite3.3:2b], workflow: [anchor, bare, autogen, jarvis]}
+  - factors: {task: [gaia], workflow: [anchor, jarvis]}
+  - settings: {task: gaia, workflow: team}
+    design: one_at_a_time
     factors:
-      task: &few [gsm8k, mmlu_pro, mbpp]
-      workflow: [bare, react, evoagent, debate, camel, autogen, jarvis, chateval, team]
-  - settings: {limit: 1}
-    factors: {task: *few, workflow: [self_consistency, self_revision], budget_of: [debate]}
-  - settings: {limit: 1}
-    factors: {task: *few, workflow: [anchor], repeat: [1]}
-  - settings: {limit: 2}
-    factors: {task: [gaia], workflow: [anchor, team]}
+      delegation: [true, false]
+      fixed_team: [false, true]
+      artifacts: [true, false]
+      gate: [true, false]
+      shared_context: [false, true]
