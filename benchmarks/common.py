@@ -24,11 +24,11 @@ class Timing(NamedTuple):
     megabytes: float
 
 
-def timed(*command: object, **env: str) -> Timing:
+def timed(*command: object, cwd: Path = ROOT, **env: str) -> Timing:
     """POSIX only, for `wait4`."""
     began = time.perf_counter()
     with tempfile.TemporaryFile("w+") as log:
-        child = subprocess.Popen([*map(str, command)], cwd=ROOT, env=os.environ | env, stdout=log, stderr=log)
+        child = subprocess.Popen([*map(str, command)], cwd=cwd, env=os.environ | env, stdout=log, stderr=log)
         _, status, usage = os.wait4(child.pid, 0)
         if status:
             log.seek(0)

@@ -13,9 +13,8 @@ import orjson
 from reqlib.analysis import provenance
 from reqlib.errors import WorkbookError
 from reqlib.records import Records, without_request
-from reqlib.registry import PACKAGE
 from reqlib.study import Study
-from reqlib.workbook import SHIPPED, Place, Workbook
+from reqlib.workbook import PACKAGE, SHIPPED, Place, Workbook
 
 PROGRAM = ("workbook", "pyproject.toml", "uv.lock", "environment.yml", "LICENSE", "CITATION.cff")
 DATA = (

@@ -15,6 +15,7 @@ from itertools import product
 import numpy as np
 import orjson
 from scipy.optimize import minimize
+from scipy.special import softmax
 from tqdm import tqdm
 
 from reqlib.errors import WorkbookError
@@ -33,7 +34,6 @@ from reqlib.workflows.judge.weighing import (
     Scales,
     confidence,
     designs,
-    softmax,
 )
 
 GRID = {
@@ -98,7 +98,7 @@ def _logistic(design: np.ndarray, chosen: np.ndarray) -> list[float]:
     picked = np.eye(design.shape[1])[chosen]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        chances = softmax(design @ weights)
+        chances = softmax(design @ weights, axis=1)
         slope = np.einsum("na,nak->k", chances - picked, design) + weights
         return weights @ weights / 2 - np.log((chances * picked).sum(axis=1)).sum(), slope
 

@@ -12,10 +12,10 @@ from typing import Literal
 from reqlib.errors import WorkbookError
 from reqlib.records import checksum
 from reqlib.tasks import SERVED_BY
+from reqlib.workbook import PACKAGE
 
 Kind = Literal["task", "workflow"]
 _ENTRY = {"task": "load", "workflow": "build"}
-PACKAGE = Path(__file__).parent
 
 
 def nearest(word: object, known: Iterable[str]) -> str:

@@ -9,9 +9,9 @@ from pathlib import Path
 from reqlib.errors import WorkbookError
 
 Place = str | os.PathLike[str]
+PACKAGE = Path(__file__).resolve().parent
 # Our own notebooks, params and data: inside the package in a wheel, and beside it in a checkout.
-_PACKAGE = Path(__file__).resolve().parent
-SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").exists() else _PACKAGE.parent
+SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").exists() else PACKAGE.parent
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Workbook:
     def find(cls, outputs: Place | None = None) -> Workbook:
         """The workbook around the current folder, else the one that this package sits in."""
         here = Path.cwd()
-        for root in (here, *here.parents, _PACKAGE.parent):
+        for root in (here, *here.parents, PACKAGE.parent):
             if (root / "notebooks" / "00_run_condition.ipynb").exists():
                 return cls(root, Path(outputs).expanduser().resolve() if outputs else root / "outputs")
         raise WorkbookError(

@@ -176,7 +176,7 @@ def test_records_of_a_later_format_are_refused(desk, serve):
 
 def test_the_committed_records_still_replay(desk, shared):
     """An edit that changed a frozen prompt would orphan hours of recording."""
-    for study in ("translation", "typed-state", "attribution", "workflow-lift"):
+    for study in ("translation", "typed-state", "attribution", "workflow-lift", "workflow-tour"):
         shutil.copytree(ROOT / "outputs" / study / "records", desk.root / "outputs" / study / "records")
         assert reqlib.rescore(study) == 0
 

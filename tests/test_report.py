@@ -3,10 +3,12 @@
 import re
 import shutil
 
+import pandas as pd
 import pytest
 from desk import ARCHITECTURES, ROOT, analyst, grid, single
 
 import reqlib
+from reqlib.analysis.tables import to_text
 
 ALL = {"notebooks": [1, 2, 3, 4, 5]}
 
@@ -95,7 +97,10 @@ def test_a_users_text_stays_text(desk, serve):
 
 def test_the_readme_quotes_the_computed_answers_and_maps_every_table():
     readme = (ROOT / "README.md").read_text("utf-8")
-    answers = [path for path in ROOT.glob("outputs/*/tables/*_answer.md") if "quickstart" not in path.parts]
+    no_findings = {"quickstart", "workflow-tour", "workflow-lift-choice"}
+    answers = [
+        path for path in ROOT.glob("outputs/*/tables/*_answer.md") if no_findings.isdisjoint(path.parts)
+    ]
     assert answers and [path.name for path in answers if path.read_text("utf-8").strip() not in readme] == []
     for study in ("typed-state", "faults"):
         tables = ROOT / "outputs" / study / "tables"
@@ -106,3 +111,11 @@ def test_the_readmes_speed_figures_are_those_of_the_speed_page():
     readme, page = (ROOT.joinpath(name).read_text("utf-8") for name in ("README.md", "docs/speed.md"))
     figures = re.findall(r"[\d.]+x(?= as fast)", readme)
     assert figures and [figure for figure in figures if f"| {figure}" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("column", "shown"),
+    [([0.899, 19.8], "0.899 19.800"), ([2.5, 1234.0], "2.5 1,234.0"), ([0.0, 250.4, 1234.0], "0 250 1,234")],
+)
+def test_a_large_number_does_not_blur_a_small_one_beside_it(column, shown):
+    assert to_text(pd.DataFrame({"measured": column})).split()[1:] == shown.split()

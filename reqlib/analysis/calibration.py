@@ -18,11 +18,13 @@ BINS = 10
 
 
 def candidates(results: Results) -> pd.DataFrame:
-    """The scores, with a `candidate`: the workflow, and the switches that are not at their defaults."""
+    """The scores, with a `candidate`: the workflow, and what differs from the defaults and first model."""
     scores = results.scores("language", "calibrated", "nearest")
     raw = np.where(scores.calibrated.isin([False]), ", uncalibrated", "")
     shown = [f", {count} like examples" if pd.notna(count) and count else "" for count in scores.nearest]
-    names = ["".join(parts) for parts in zip(scores.workflow, raw, shown, strict=True)]
+    usual = {"none", *scores.model[:1]}
+    models = ["" if model in usual else f", {model}" for model in scores.model]
+    names = ["".join(parts) for parts in zip(scores.workflow, raw, shown, models, strict=True)]
     return scores.assign(candidate=names, review=scores.get("review", np.nan))
 
 

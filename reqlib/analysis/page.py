@@ -6,6 +6,7 @@ import base64
 import json
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -39,6 +40,11 @@ def _results(folder: Path, sizes: str) -> Results:
     return Results(folder, json.loads(sizes))
 
 
+def results_at(folder: Path, sizes: Mapping[str, int]) -> Results:
+    """Read once for all of a report's notebooks and pages."""
+    return _results(folder, json.dumps(sizes))
+
+
 class Page:
     """One notebook's view of a study. It saves drafts; `reqlib report` puts them in their place."""
 
@@ -54,7 +60,7 @@ class Page:
         folder = self.workbook.recorded(study)
         if order:
             self._save(f"read/{study}", b"")
-        return _results(folder, json.dumps(order.sizes.get(study, {}) if order else sizes_of(folder)))
+        return results_at(folder, order.sizes.get(study, {}) if order else sizes_of(folder))
 
     def published(self, name: str, caption: str) -> pd.DataFrame:
         """Show a paper's own table, from data/published/."""

@@ -10,7 +10,6 @@ from typing import Any
 from reqlib import notebooks
 from reqlib import params as files
 from reqlib.analysis import page, provenance, site
-from reqlib.analysis.frames import Results
 from reqlib.errors import WorkbookError
 from reqlib.records import Records
 from reqlib.workbook import Place, Workbook
@@ -40,7 +39,7 @@ def report(params: Place | None = None, *, outputs: Place | None = None, check: 
     for name, stated in studies.items():
         built = _build(workbook, name, stated, sizes, ["png", "svg", "pdf"])
         _save(workbook, built)
-        results = Results(workbook.outputs / name, sizes[name])
+        results = page.results_at(workbook.outputs / name, sizes[name])
         site.write_study(workbook.outputs / "report" / name, built.title, built.notebooks, results)
         print(site.summary(built.title, built.notebooks.values()), end="\n\n", flush=True)
     front = site.write_front(workbook.outputs / "report")

@@ -58,8 +58,9 @@ def _digits(value: float) -> str:
 
 
 def _shown(name: str, column: pd.Series) -> list[str]:
-    largest = max((abs(v) for v in column if isinstance(v, float) and np.isfinite(v)), default=0)
-    decimals = 0 if largest >= 1000 else 1 if largest >= 10 else 3
+    sizes = [abs(v) for v in column if isinstance(v, float) and np.isfinite(v) and v] or [0]
+    # The largest number says how many decimals are worth showing, unless that would blur the smallest.
+    decimals = 3 if max(sizes) < 10 or min(sizes) < 1 else 1 if max(sizes) < 1000 or min(sizes) < 10 else 0
 
     def number(value: float) -> str:
         return "<0.001" if _is_p(name) and value < 0.001 else f"{value:z,.{decimals}f}"

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import softmax
 
 from reqlib.backlog.bench import Verdict
 from reqlib.backlog.marks import Labels
@@ -14,7 +15,7 @@ from reqlib.tasks.labels import ANCHORS
 from reqlib.workflows.judge import verdict
 from reqlib.workflows.judge.encoder import decode, encode
 from reqlib.workflows.judge.evidence import CLASSES
-from reqlib.workflows.judge.weighing import fitted, softmax
+from reqlib.workflows.judge.weighing import fitted
 
 PLIANCY = 3.0  # one label moves the log-odds of a row just like it by up to about this much
 GOAL_WEIGHT = 0.08  # on the priority score, for each standard deviation of likeness to the goal
@@ -28,16 +29,17 @@ def learn(
     meaning = fitted().meaning(np.array([verdicts[text].vector for text in texts]))
     labels = [taught.get(text, {}) for text in texts]
     learnt = dict(verdicts)
-    if typed := [index for index, own in enumerate(labels) if "type" in own]:
+    typed, rated = ([i for i, own in enumerate(labels) if key in own] for key in ("type", "priority"))
+    if 0 < len(typed) < len(texts):
         before = np.log(np.array([verdicts[text].chances for text in texts]).clip(1e-4))
         allowed = np.array([[_allows(labels[index], name) for name in CLASSES] for index in typed])
-        after = softmax(before + meaning @ _correction(meaning[typed], before[typed], allowed))
+        after = softmax(before + meaning @ _correction(meaning[typed], before[typed], allowed), axis=1)
         for text, own, chances in zip(texts, labels, after, strict=True):
             if "type" not in own:
                 old = learnt[text]
                 rating = {"priority": old.priority, "priority_score": old.score}
                 learnt[text] = Verdict.of(verdict(chances, review_below) | rating, old.vector)
-    if rated := [index for index, own in enumerate(labels) if "priority" in own]:
+    if 0 < len(rated) < len(texts):
         gaps = [ANCHORS[labels[index]["priority"]] - (verdicts[texts[index]].score or 0) for index in rated]
         known = meaning[rated]
         shifts = meaning @ np.linalg.solve(known.T @ known + np.eye(known.shape[1]), known.T @ gaps)
@@ -69,7 +71,7 @@ def _correction(meaning: np.ndarray, before: np.ndarray, allowed: np.ndarray) ->
     shape = meaning.shape[1], len(CLASSES)
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        chances = softmax(before + meaning @ flat.reshape(shape))
+        chances = softmax(before + meaning @ flat.reshape(shape), axis=1)
         right = (chances * allowed).sum(axis=1, keepdims=True)
         slope = (meaning.T @ (chances - chances * allowed / right)).ravel() + flat / PLIANCY
         return flat @ flat / (2 * PLIANCY) - np.log(right).sum(), slope

@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 from pydantic import NonNegativeInt
+from scipy.special import softmax
 
 from reqlib.contracts import Ask, Json
 from reqlib.tasks import requirement_sets
 from reqlib.workbook import Workbook
 from reqlib.workflows import judge
 from reqlib.workflows.judge.evidence import first_token, wording
-from reqlib.workflows.judge.weighing import fitted, softmax
+from reqlib.workflows.judge.weighing import fitted
 
 DOUBTFUL = 0.7  # where no threshold was fitted
 

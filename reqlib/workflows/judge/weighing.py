@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 from pydantic import BaseModel
+from scipy.special import softmax
 
 from reqlib.errors import WorkbookError
 from reqlib.workflows.judge.evidence import CLASSES, wording
@@ -32,10 +33,6 @@ def designs(head: Evidence, token: Evidence) -> tuple[np.ndarray, np.ndarray]:
     return np.stack([kind, 0 * kind], axis=1), np.dstack([leanings, *(part[:, 1:] for part in given)])
 
 
-def softmax(scores: np.ndarray) -> np.ndarray:
-    return np.exp(scores - np.logaddexp.reduce(scores, axis=-1, keepdims=True))
-
-
 def confidence(chances: np.ndarray) -> np.ndarray:
     """The chance that the likelier type is right."""
     return np.maximum(chances[..., 0], 1 - chances[..., 0])
@@ -49,8 +46,8 @@ class Scales(BaseModel):
 
     def chances(self, head: Evidence, token: Evidence) -> np.ndarray:
         for_kind, for_category = designs(head, token)
-        kind = softmax(for_kind @ self.kind)
-        return np.hstack([kind[:, :1], kind[:, 1:] * softmax(for_category @ self.category)])
+        kind = softmax(for_kind @ self.kind, axis=1)
+        return np.hstack([kind[:, :1], kind[:, 1:] * softmax(for_category @ self.category, axis=1)])
 
 
 class Calibration(BaseModel):
