@@ -53,7 +53,8 @@ def test_a_public_sets_prompts_are_written_again_when_the_set_is_at_hand(desk, s
     stub = serve(analyst)
     desk("run", desk.params(grid(1, task="promise")), "--host", stub.url)
     pair = reqlib.compare("study", "baseline", "pipeline")
-    assert pair.item()._repr_html_().count("messages sent") == 3
+    shown = pair.item()._repr_html_()
+    assert shown.count("messages sent") == 3 and shown.count("<b>gold:</b>") == 2
     monkeypatch.setenv("REQLIB_MIRROR", "nowhere")
     assert "messages sent" not in pair.item()._repr_html_()
 

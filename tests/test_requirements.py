@@ -46,6 +46,12 @@ def test_a_bad_checksum_is_one_line(desk, monkeypatch):
     assert "wrong checksum" in desk.refused("run", desk.params(single(task="promise")))
 
 
+def test_your_own_table_may_have_no_break_spaces_and_headings_in_words(desk):
+    (desk.root / "own.csv").write_text("Text,Text PT\nLog\xa0in now.,Entre\xa0já.\n", encoding="utf-8")
+    (row,) = requirement_sets.read("own.csv", Workbook.find())
+    assert (row.text, row.translations) == ("Log in now.", {"pt": "Entre já."})
+
+
 def test_your_own_labels_may_be_codes_or_words(desk):
     (desk.root / "own.csv").write_text(
         "Text;Type;Category;Priority\nLog in.;functional;;must\nBe safe.;;Security;Won't have\n"

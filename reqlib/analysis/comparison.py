@@ -76,9 +76,8 @@ class Comparison:
         if (item := item or items[0]) not in items:
             raise WorkbookError(f"The two conditions do not both have '{item}': {nearest(item, items)}")
         listener = Listener(self._study.manifest, self._study.calls)
-        for name, own in zip(self.conditions, self._sides.values(), strict=True):
-            listener.replay(name, own.position[item], self._workbook)
-        return ItemView(self._study, item, self.conditions, listener.heard)
+        examples = {name: listener.replay(name, item, self._workbook) for name in self.conditions}
+        return ItemView(self._study, item, self.conditions, listener.heard, examples)
 
     def _repr_html_(self) -> str:
         differing = self.differing

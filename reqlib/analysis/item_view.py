@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from reqlib.analysis.frames import Results
 from reqlib.analysis.templates import PAGES
-from reqlib.contracts import Json, Message
+from reqlib.contracts import Example, Json, Message
 
 STEP = 30  # pixels between the graph's nodes
 
@@ -18,7 +18,9 @@ class ItemView:
     results: Results
     item: str
     conditions: Sequence[str]
-    prompts: Mapping[str, Sequence[Message]]  # by call, for those whose record keeps none
+    # What the records of a public set leave out: prompts by call, and the item by condition.
+    prompts: Mapping[str, Sequence[Message]] = field(default_factory=dict)
+    examples: Mapping[str, Example | None] = field(default_factory=dict)
 
     def _repr_html_(self) -> str:
         sides = [
@@ -42,6 +44,7 @@ class ItemView:
         nodes = list(dict.fromkeys(path))
         return {
             "condition": condition,
+            "example": self.examples.get(condition),
             "trace": trace,
             "score": self.results.latest_scores[condition, self.item],
             "events": events,

@@ -51,7 +51,7 @@ def _write_items(folder: Path, title: str, results: Results) -> list[dict[str, s
     """Each of the first items, under every condition that ran it."""
     scores, links = results.scores(), list[dict[str, str]]()
     for (_, item), rows in scores[scores.position < ITEMS].groupby(["task", "item"], sort=False):
-        name, view = f"item-{len(links) + 1}.html", ItemView(results, item, list(rows.condition), {})
+        name, view = f"item-{len(links) + 1}.html", ItemView(results, item, list(rows.condition))
         page = PAGES.get_template("item_page.html").render(title=item, study=title, view=view._repr_html_())
         (folder / name).write_text(page, encoding="utf-8")
         links.append({"page": f"{folder.name}/{name}", "item": item})

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from reqlib.contracts import Json, Message, Request
+from reqlib.contracts import Example, Json, Message, Request
 from reqlib.errors import WorkbookError
 from reqlib.records import Record
 from reqlib.runtime.lanes import Seat
@@ -39,12 +39,15 @@ class Listener:
             raise Unrecorded
         return self.calls[key]
 
-    def replay(self, condition: str, position: int, workbook: Workbook) -> None:
-        """Hears nothing if the set is out of reach. A prompt edited since is not shown."""
+    def replay(self, condition: str, item: str, workbook: Workbook) -> Example | None:
+        """The item with its gold, unless the set is out of reach. A prompt edited since is not shown."""
+        example = None
         with suppress(WorkbookError, Unrecorded):
             study = Study.of(self.manifest["name"], self.manifest["params"], workbook)
             runner = runners(replace(study, conditions=[study.condition(condition)]), workbook)[condition]
             (settings,) = (c["settings"] for c in self.manifest["conditions"] if c["name"] == condition)
             if settings.get("target_tokens") is not None:
                 runner = runner.aiming_at(settings["target_tokens"])
-            runner.trace(runner.log(runner.task.examples[position].item, self))
+            if example := next((each for each in runner.task.examples if each.item.id == item), None):
+                runner.trace(runner.log(example.item, self))
+        return example

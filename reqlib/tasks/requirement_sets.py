@@ -64,8 +64,10 @@ def _own(path: Path) -> list[Requirement]:
         raise WorkbookError(
             f"{path.name} has no column 'text': give that name to the column of requirements."
         )
-    headings = [name.strip().lower() for name in table.header]
-    translated = {name[5:]: column for column, name in enumerate(headings) if name.startswith("text_")}
+    headings = enumerate(name.strip().lower() for name in table.header)
+    translated = {
+        name[5:]: column for column, name in headings if name.startswith(("text_", "text ", "text-"))
+    }
     found: dict[str, Requirement] = {}
     for number, row in zip(table.numbers, table.rows, strict=True):
         key, text, project, kind, category, priority = ("" if c is None else row[c].strip() for c in columns)
