@@ -15,9 +15,9 @@ from statistics import fmean
 from reqlib.analysis.power import smallest_detectable
 from reqlib.contracts import Json, Request
 from reqlib.errors import WorkbookError
+from reqlib.faults import Scripted
 from reqlib.progress import duration
 from reqlib.records import Record, Records, Writer
-from reqlib.runtime.faults import Scripted
 from reqlib.runtime.lanes import Prompt, Seat, overlap, prompt_of
 from reqlib.runtime.recorder import Recorder
 from reqlib.runtime.runner import runners

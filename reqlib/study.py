@@ -15,9 +15,9 @@ from reqlib import params as files
 from reqlib import registry
 from reqlib.contracts import Json, Options
 from reqlib.errors import Impossible, WorkbookError
+from reqlib.faults import FAULTS
 from reqlib.params import Params, checked
 from reqlib.records import checksum
-from reqlib.runtime.faults import FAULTS
 from reqlib.workbook import Place, Workbook
 
 # Sent always, since Ollama's own defaults vary with the machine, the model and its version.

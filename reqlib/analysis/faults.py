@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from reqlib.analysis.frames import Results, groups
+from reqlib.faults import FAULTS
 from reqlib.records import Record
-from reqlib.runtime.faults import FAULTS
 
 OUTCOMES = ["flagged", "recovered", "dropped", "silently_passed"]
 FAULT_KEYS = ["fault", "fault_rate", "fault_clears"]

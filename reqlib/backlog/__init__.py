@@ -1,1 +1,1 @@
-"""Reading and writing users' own files."""
+"""Triage: a user's backlog, read, judged, ranked and written back."""

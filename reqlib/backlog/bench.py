@@ -10,9 +10,9 @@ import numpy as np
 import orjson
 from platformdirs import user_cache_path
 
-from reqlib.backlog.words import listed
 from reqlib.contracts import Json
 from reqlib.errors import WorkbookError
+from reqlib.formats.words import listed
 from reqlib.records import Records, checksum
 from reqlib.running import progress_bar
 from reqlib.runtime.session import Session

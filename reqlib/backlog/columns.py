@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from reqlib.backlog import markup
-from reqlib.backlog.table import Table
-from reqlib.backlog.words import demands, fold, listed, quoted
 from reqlib.errors import WorkbookError
+from reqlib.formats import markup
+from reqlib.formats.table import Table
+from reqlib.formats.words import demands, fold, listed, quoted
 
 OURS = "triage_"  # starts the name of each column that we add
 _THING = "(req|requirement|(user )?story|issue|item|work item|task|card|ticket|object|requisito|historia)"

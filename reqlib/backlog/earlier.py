@@ -8,9 +8,9 @@ from pathlib import Path
 from reqlib.backlog.marks import Marks, consistent
 from reqlib.backlog.reading import Backlog
 from reqlib.backlog.report import ADDED
-from reqlib.backlog.tables import read_table
-from reqlib.backlog.words import counted, listed
 from reqlib.errors import WorkbookError
+from reqlib.formats.tables import read_table
+from reqlib.formats.words import counted, listed
 
 
 def is_corrected(output: Path) -> bool:

@@ -10,8 +10,8 @@ from reqlib.backlog.bench import FITTED, Bench, Verdict
 from reqlib.backlog.marks import consistent
 from reqlib.backlog.ranking import Outcome, rank
 from reqlib.backlog.reading import MAX_CHARACTERS, Row
-from reqlib.backlog.words import counted
 from reqlib.errors import WorkbookError
+from reqlib.formats.words import counted
 from reqlib.workflows.judge.weighing import fitted
 
 

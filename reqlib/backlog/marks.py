@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from reqlib.backlog.columns import OURS, having, role
-from reqlib.backlog.table import Table
-from reqlib.backlog.words import demands, fold, quoted
 from reqlib.errors import WorkbookError
+from reqlib.formats.table import Table
+from reqlib.formats.words import demands, fold, quoted
 from reqlib.tasks.labels import CATEGORIES, CATEGORIES_PT
 
 Labels = dict[str, str]  # any of type, category and priority, as codes

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from reqlib.backlog.marks import FIELDS, Labels
 from reqlib.backlog.reading import MAX_CHARACTERS, Row
-from reqlib.backlog.words import counted, listed
+from reqlib.formats.words import counted, listed
 from reqlib.tasks.labels import CATEGORIES, PRIORITIES, TYPES, conflict
 
 if TYPE_CHECKING:

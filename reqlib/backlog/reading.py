@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reqlib.backlog import columns, tables
+from reqlib.backlog import columns
 from reqlib.backlog.marks import Labels, Marks, consistent
 from reqlib.backlog.selection import select
-from reqlib.backlog.table import Table
-from reqlib.backlog.words import counted, fold, is_sentence, listed, quoted, tidy
 from reqlib.errors import WorkbookError
+from reqlib.formats import tables
+from reqlib.formats.table import Table
+from reqlib.formats.words import counted, fold, is_sentence, listed, quoted, tidy
 
 MAX_CHARACTERS = 2000  # of one item, as the model sees it
 _TOTAL = re.compile(r"(sub|grand )?tota(l|ls|is)( geral)?[\s:\d]*", re.IGNORECASE)

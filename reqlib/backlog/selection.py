@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from reqlib.backlog.columns import Columns
-from reqlib.backlog.documents import Passage
-from reqlib.backlog.table import Table, distinct, from_records
-from reqlib.backlog.tables import names
-from reqlib.backlog.words import counted, demands, fold, listed, quoted
 from reqlib.errors import WorkbookError
+from reqlib.formats.documents import Passage
+from reqlib.formats.table import Table, distinct, from_records
+from reqlib.formats.tables import names
+from reqlib.formats.words import counted, demands, fold, listed, quoted
 
 _WANTED = re.compile(
     r"\b(requirements?|requisitos?|backlog|stories|historias|features|funcionalidades|constraints|restricoes"

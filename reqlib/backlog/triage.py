@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from reqlib.backlog import earlier, excel, writing
 from reqlib.backlog.reading import read
 from reqlib.backlog.report import Report
-from reqlib.backlog.table import distinct
-from reqlib.backlog.words import quoted
 from reqlib.errors import WorkbookError
+from reqlib.formats.table import distinct
+from reqlib.formats.words import quoted
 from reqlib.workbook import SHIPPED
 
 if TYPE_CHECKING:

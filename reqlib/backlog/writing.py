@@ -15,8 +15,8 @@ from typing import Any
 from reqlib.backlog import excel
 from reqlib.backlog.reading import Backlog
 from reqlib.backlog.report import Report, note
-from reqlib.backlog.table import distinct
 from reqlib.errors import WorkbookError
+from reqlib.formats.table import distinct
 
 _FORMULA = re.compile(r"'*[=+@-]")
 _NEGATIVE = re.compile(r"-\d+([.,]\d+)?")

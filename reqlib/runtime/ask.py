@@ -14,9 +14,9 @@ from typing import Any, Protocol
 from reqlib.answers import parse
 from reqlib.contracts import Item, Json, Message, Reply, Request, Shape, Task, Tool
 from reqlib.errors import BadAnswer, OutOfBudget, WorkbookError
+from reqlib.faults import InjectedServerError, Injector
 from reqlib.prompts import Prompts
 from reqlib.records import Record, checksum
-from reqlib.runtime.faults import InjectedServerError, Injector
 from reqlib.runtime.lanes import Seat
 from reqlib.study import Condition, Runtime
 

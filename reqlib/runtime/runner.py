@@ -12,9 +12,9 @@ from pydantic_core import to_jsonable_python
 
 from reqlib.contracts import Item, Task
 from reqlib.errors import BadAnswer, OutOfBudget, WorkbookError
+from reqlib.faults import InjectedServerError, Injector
 from reqlib.records import Record, checksum
 from reqlib.runtime.ask import Asking, Log, Source, current
-from reqlib.runtime.faults import InjectedServerError, Injector
 from reqlib.study import Condition, Study
 from reqlib.workbook import Workbook
 

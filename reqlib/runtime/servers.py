@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 from reqlib.contracts import Backend, Json
 from reqlib.errors import Abandoned, WorkbookError
+from reqlib.faults import Scripted
 from reqlib.runtime.environment import count
-from reqlib.runtime.faults import Scripted
 from reqlib.runtime.http import resolve
 from reqlib.runtime.lanes import MAX_WIDTH, Lanes
 from reqlib.runtime.ollama import Ollama

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from reqlib.backlog import lines
-from reqlib.backlog.files import MAX_BYTES, MAX_ROWS, check_rows, text_of
-from reqlib.backlog.table import TOP, Known, Table, from_grid, header_row, names_in
 from reqlib.errors import WorkbookError
+from reqlib.formats import lines
+from reqlib.formats.files import MAX_BYTES, MAX_ROWS, check_rows, text_of
+from reqlib.formats.table import TOP, Known, Table, from_grid, header_row, names_in
 
 
 def read(path: Path, known: Known) -> list[Table]:

@@ -7,11 +7,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from reqlib.backlog.files import check_rows, parsing, text_of
-from reqlib.backlog.lines import unfenced
-from reqlib.backlog.sheets import cell_text
-from reqlib.backlog.table import Known, Table, from_records
 from reqlib.errors import WorkbookError
+from reqlib.formats.files import check_rows, parsing, text_of
+from reqlib.formats.lines import unfenced
+from reqlib.formats.sheets import cell_text
+from reqlib.formats.table import Known, Table, from_records
 
 _SPACE = re.compile(r"\s*")
 

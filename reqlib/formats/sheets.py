@@ -6,8 +6,8 @@ import io
 import re
 from pathlib import Path
 
-from reqlib.backlog.files import archive_of, bytes_of, parsing
-from reqlib.backlog.table import Known, Table, check_cells, from_grid
+from reqlib.formats.files import archive_of, bytes_of, parsing
+from reqlib.formats.table import Known, Table, check_cells, from_grid
 
 
 def read(path: Path, known: Known) -> list[Table]:

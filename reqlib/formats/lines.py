@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from reqlib.backlog.files import check_rows
-from reqlib.backlog.table import TOP, Known, Table
-from reqlib.backlog.words import counted, is_sentence, listed, quoted
+from reqlib.formats.files import check_rows
+from reqlib.formats.table import TOP, Known, Table
+from reqlib.formats.words import counted, is_sentence, listed, quoted
 
 _NUMBER = r"\d+(?:[.-]\d+)*[a-z]?"
 _CODE = rf"[A-Z]{{1,8}}(?:[-_.][A-Z]{{1,8}}){{0,2}}[-_.]?{_NUMBER}"

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from reqlib.backlog.files import check_rows
-from reqlib.backlog.words import counted, fold, is_sentence, listed, quoted
 from reqlib.errors import WorkbookError
+from reqlib.formats.files import check_rows
+from reqlib.formats.words import counted, fold, is_sentence, listed, quoted
 
 Known = Callable[[str], bool]  # whether a cell is a column name that the caller expects
 TOP = 50  # the header is looked for in this many rows

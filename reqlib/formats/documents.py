@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reqlib.backlog import markup
-from reqlib.backlog.files import bytes_of, parsing, text_of
-from reqlib.backlog.lines import split_id
-from reqlib.backlog.table import Known, Table, from_grid, names_in
-from reqlib.backlog.words import tidy
+from reqlib.formats import markup
+from reqlib.formats.files import bytes_of, parsing, text_of
+from reqlib.formats.lines import split_id
+from reqlib.formats.table import Known, Table, from_grid, names_in
+from reqlib.formats.words import tidy
 
 _HEADING = re.compile("h[1-6]")
 

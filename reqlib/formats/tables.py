@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from reqlib.backlog import delimited, documents, exchange, sheets, trackers
-from reqlib.backlog.table import Known, Table, names_in
-from reqlib.backlog.words import fold, listed, quoted
 from reqlib.errors import WorkbookError
+from reqlib.formats import delimited, documents, exchange, sheets, trackers
+from reqlib.formats.table import Known, Table, names_in
+from reqlib.formats.words import fold, listed, quoted
 
 READERS = {
     suffix: reader

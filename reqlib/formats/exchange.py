@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from reqlib.backlog.files import archive_of, bytes_of, parsing
-from reqlib.backlog.markup import parse
-from reqlib.backlog.table import Known, Table, from_records
+from reqlib.formats.files import archive_of, bytes_of, parsing
+from reqlib.formats.markup import parse
+from reqlib.formats.table import Known, Table, from_records
 
 
 def read(path: Path, known: Known) -> list[Table]:

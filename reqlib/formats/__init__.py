@@ -1,0 +1,1 @@
+"""A user's file, in any supported format, as tables of text."""
