@@ -14,7 +14,7 @@ from typing import Any
 from reqlib.contracts import Backend, Json, Reply, Request
 from reqlib.errors import WorkbookError
 from reqlib.runtime.lanes import MAX_WIDTH
-from reqlib.runtime.servers import Pool, connect
+from reqlib.runtime.pool import Pool, connect
 
 # On a worker: for each run that it serves, its servers and what closes them.
 _runs: dict[str, tuple[list[Backend], ExitStack]] = {}
