@@ -10,9 +10,10 @@ from reqlib.errors import Abandoned, WorkbookError
 from reqlib.records import Record
 from reqlib.runtime.lanes import Seat
 from reqlib.runtime.manifest import Manifest
+from reqlib.runtime.pool import Pool
 from reqlib.runtime.recorder import Recorder
 from reqlib.runtime.runner import Runner
-from reqlib.runtime.servers import Pool, Servers
+from reqlib.runtime.servers import Servers
 from reqlib.study import Runtime
 
 
