@@ -23,7 +23,7 @@ def candidates(results: Results) -> pd.DataFrame:
     raw = np.where(scores.calibrated.isin([False]), ", uncalibrated", "")
     shown = [f", {count} like examples" if pd.notna(count) and count else "" for count in scores.nearest]
     usual = {"none", *scores.model[:1]}
-    models = ["" if model in usual else f", {model}" for model in scores.model]
+    models = ["" if model in usual else f" on {model}" for model in scores.model]
     names = ["".join(parts) for parts in zip(scores.workflow, raw, shown, models, strict=True)]
     return scores.assign(candidate=names, review=scores.get("review", np.nan))
 
