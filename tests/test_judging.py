@@ -1,6 +1,7 @@
 """The fitted judge behind `reqlib triage`: the real encoder and head, and a stub for the language model."""
 
 import csv
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 from desk import DEFAULT_MODEL, ROOT, one_word
 from sklearn.linear_model import Ridge
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import reqlib
 from reqlib import fitting, notebooks
@@ -52,6 +54,13 @@ def test_plain_cases_are_judged_rightly_in_both_languages_with_no_server(judge):
     frame = judge(TEXTS)
     assert list(frame.triage_category) == ["", "security", "performance", ""]
     assert list(frame.triage_type[[0, 3]]) == ["functional"] * 2
+
+
+def test_texts_encoded_at_once_get_their_own_vectors_and_leave_the_threads_as_they_were():
+    with threadpool_limits(2), ThreadPoolExecutor(4) as threads:
+        before = threadpool_info()
+        assert list(threads.map(encode, TEXTS * 3)) == [*map(encode, TEXTS)] * 3
+        assert threadpool_info() == before
 
 
 def test_one_rows_text_does_not_change_anothers_verdict(judge):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from dataclasses import dataclass, field
 
@@ -13,7 +14,8 @@ from reqlib.workflows.judge.encoder import Encoder, decode
 from reqlib.workflows.judge.evidence import CLASSES, first_token
 from reqlib.workflows.judge.weighing import confidence, fitted
 
-_turn = threading.Lock()  # the encoder's limit on threads holds for the whole process
+# A quarter of an encoding holds the interpreter's lock, so more than four at once gain nothing.
+_turn = threading.Semaphore(min(os.cpu_count() or 1, 4))
 
 
 class Options(contracts.Options):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import sys
+import threading
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
@@ -29,7 +30,33 @@ MODELS = (
 )
 HEADS, POSITIONS = 12, 512
 POOLED = (5, 11)  # the middle layer keeps how a thing is said, and the last what it is about
-_THREADS = ThreadpoolController()
+
+
+class _OneThreadEach:
+    """Beside a busy model server, BLAS threads that wait on each other take ten times as long as one.
+
+    So each text gets one thread. That limit holds for the whole process, and the last text out lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._blas, self._lock, self._users = ThreadpoolController(), threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            for model in MODELS:  # here, so that each is loaded once
+                _loaded(model)
+            if not self._users:
+                self._limit = self._blas.limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_one_thread_each = _OneThreadEach()
 
 
 class Encoder:
@@ -50,8 +77,7 @@ class Encoder:
 
 def encode(text: str) -> str:
     """A byte for each dimension, in base64. Texts are never batched, so none can sway another."""
-    # Beside a busy model server, threads that wait on each other take ten times as long as one.
-    with _THREADS.limit(limits=1, user_api="blas"):
+    with _one_thread_each:
         layers = np.vstack([_pooled(model, text) for model in MODELS])
     scaled = np.rint(127 * layers / np.abs(layers).max(axis=1, keepdims=True))
     return base64.b64encode(scaled.astype(np.int8).tobytes()).decode()
