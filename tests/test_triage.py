@@ -82,6 +82,17 @@ def test_musts_are_capped_and_rows_are_ranked(desk, serve):
     assert sorted(frame.triage_rank) == list(range(1, 61))
 
 
+def test_a_label_in_the_file_that_is_against_ours_is_sent_for_review(desk, serve):
+    said = {"requirement_type": "NF", "nfr_category": "SE", "confidence": 0.9, "priority": "M"}
+    labels = ["security,Must", "security,Should", "security,Won't", "usability,Could"]
+    rows = (f"The vault {n} shall be locked.,{own}" for n, own in enumerate(labels))
+    (desk.root / "in.csv").write_text("\n".join(["text,category,priority", *rows]))
+    stub = serve(lambda _: json.dumps(said))
+    frame = reqlib.triage("in.csv", max_must=1, **PIPELINE, host=stub.url, outputs="answers")
+    assert list(frame.triage_note) == ["", "", "the file says Won't", "the file says usability, Could"]
+    assert list(frame.triage_review) == ["no", "no", "yes", "yes"]
+
+
 def test_a_row_that_the_model_fails_on_is_kept_and_sent_for_review(desk, serve):
     stub = serve(lambda _: "?")
     frame = reqlib.triage(FILES / "user_stories.txt", **PIPELINE, host=stub.url, outputs="answers")

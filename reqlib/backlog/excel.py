@@ -13,6 +13,7 @@ from reqlib.backlog.report import Report
 from reqlib.errors import WorkbookError
 
 MAX_CELL = 32_767  # Excel's own limit
+MAX_LINES = 12  # that a row shows
 _NUMBER = re.compile(r"0|-?[1-9]\d{0,8}|-?(0|[1-9]\d{0,8})\.\d{0,5}[1-9]")  # those that Excel shows unchanged
 _COLOURS = {"Must": "#C9DDF2", "Should": "#E4EEF8", "yes": "#FCE8B2"}
 
@@ -37,8 +38,8 @@ def check(rows: list[list[str]]) -> None:
 def _backlog(book: Any, report: Report) -> None:
     sheet, last = book.add_worksheet("Backlog"), len(report.rows)
     wrapped = book.add_format({"valign": "top", "text_wrap": True})
-    plain = book.add_format({"valign": "top"})
-    chosen = report.backlog.columns
+    plain = book.add_format({"valign": "top", "align": "left"})
+    chosen, wrapping = report.backlog.columns, dict[int, int]()
     for column, name in enumerate(report.header):
         ours = column >= report.own
         heading = book.add_format(
@@ -50,6 +51,8 @@ def _backlog(book: Any, report: Report) -> None:
         width = max(
             min(len(name), 30) + 4, min(longest + 2, 60 if column in chosen.text else 36 if prose else 24)
         )
+        if prose:
+            wrapping[column] = width
         sheet.set_column(
             column, column, width, wrapped if prose else plain, {"hidden": name == OURS + "proposed"}
         )
@@ -63,6 +66,9 @@ def _backlog(book: Any, report: Report) -> None:
                     1, column, last, column, rule | {"format": book.add_format({"bg_color": colour})}
                 )
     for number, row in enumerate(report.rows, 1):
+        # LibreOffice does not fit a row to its wrapped text.
+        lines = max(_lines(row[column] or "", width) for column, width in wrapping.items())
+        sheet.set_row(number, 15 * min(lines, MAX_LINES))
         for column, cell in enumerate(row):
             if cell is None or cell == "":
                 continue
@@ -73,6 +79,10 @@ def _backlog(book: Any, report: Report) -> None:
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, last, len(report.header) - 1)
     sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+
+
+def _lines(text: str, width: int) -> int:
+    return sum(len(line) // width + 1 for line in text.split("\n"))
 
 
 def _summary(book: Any, report: Report) -> None:

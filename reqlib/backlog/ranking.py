@@ -71,11 +71,19 @@ def _outcome(row: Row, verdict: Verdict) -> Outcome:
         outcome.confidence = round(verdict.confidence, 3)
         if verdict.needs_review:
             outcome.doubts.append("the model is unsure")
-        if row.labels.get("type", proposed["type"]) != proposed["type"]:
-            outcome.doubts.append(f"the file says {TYPES[row.labels['type']]}")
         if len(row.text) > MAX_CHARACTERS:
             outcome.doubts.append("too long")
+    if disputed := [NAMES[field][row.labels[field]] for field in FIELDS if _disputed(outcome, field)]:
+        outcome.doubts.append(f"the file says {', '.join(disputed)}")
     return outcome
+
+
+def _disputed(outcome: Outcome, field: str) -> bool:
+    """Whether the file's label is against ours. Neighbouring priorities are a matter of taste."""
+    theirs, ours = outcome.row.labels.get(field), outcome.labels.get(field)
+    if not (theirs and ours) or field in outcome.row.corrections:
+        return False
+    return abs("MSCW".index(theirs) - "MSCW".index(ours)) > 1 if field == "priority" else theirs != ours
 
 
 def spread(outcomes: Sequence[Outcome]) -> dict[str, dict[str, int]]:
