@@ -1,5 +1,6 @@
 # Chooses workflow-lift's benchmark, on development items: the short-answer one whose accuracy is nearest to a half.
 title: Where is the anchor at neither floor nor ceiling?
+notebooks: [7]
 settings:
   workflow: anchor
   model: smollm2:1.7b
