@@ -31,7 +31,8 @@ def steps(folder: Path, url: str, models: list[str], items: int, read: int, judg
         notebook = next((ROOT / "notebooks").glob(f"{start}*.ipynb"))
         return [sys.executable, "-m", "papermill", notebook, folder / "out.ipynb", *parameters]
 
-    judge = ["--workflow", "embedding", "--outputs", folder / "answers", "-o", folder / "out.xlsx"]
+    kept = ["--outputs", folder / "answers", "-o", folder / "out.xlsx"]
+    judge = [*triage, invented(folder, judged), "--workflow", "embedding", *kept]
     return {
         "init": [*REQLIB, "init", book],
         "--help": [*REQLIB, "--help"],
@@ -45,8 +46,8 @@ def steps(folder: Path, url: str, models: list[str], items: int, read: int, judg
         "report --check": [*REQLIB, "report", "--check"],
         "export": [*REQLIB, "export", study],
         "triage --preview": [*triage, invented(folder, read), "--preview"],
-        "triage, by embedding": [*triage, invented(folder, judged), *judge],
-        "triage, once more": [*triage, invented(folder, judged), *judge],
+        "triage, by embedding": judge,
+        "triage, once more": judge,
         "notebook 00": papermill("00", "-r", "params_file", study),
         "notebook 01": papermill("01", "-r", "study", "study"),
         "notebook effects": papermill("effects", "-r", "study", "study"),

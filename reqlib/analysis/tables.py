@@ -57,10 +57,17 @@ def _digits(value: float) -> str:
     return f"{value:.0f}" if value.is_integer() else f"{value:.7g}"
 
 
-def _shown(name: str, column: pd.Series) -> list[str]:
+def _decimals(column: pd.Series) -> int:
+    """The largest number says how many are worth showing, unless that would blur the smallest."""
     sizes = [abs(v) for v in column if isinstance(v, float) and np.isfinite(v) and v] or [0]
-    # The largest number says how many decimals are worth showing, unless that would blur the smallest.
-    decimals = 3 if max(sizes) < 10 or min(sizes) < 1 else 1 if max(sizes) < 1000 or min(sizes) < 10 else 0
+    smallest, largest = min(sizes), max(sizes)
+    if largest < 10 or smallest < 1:
+        return 3
+    return 1 if largest < 1000 or smallest < 10 else 0
+
+
+def _shown(name: str, column: pd.Series) -> list[str]:
+    decimals = _decimals(column)
 
     def number(value: float) -> str:
         return "<0.001" if _is_p(name) and value < 0.001 else f"{value:z,.{decimals}f}"

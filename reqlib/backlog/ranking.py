@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from reqlib.backlog.bench import Verdict
 
 NAMES = {"type": TYPES, "category": CATEGORIES, "priority": PRIORITIES}
+STEPS = {code: step for step, code in enumerate(PRIORITIES)}  # down from Must
 
 
 @dataclass(slots=True)
@@ -50,7 +51,7 @@ def rank(rows: Sequence[Row], verdicts: Mapping[str, Verdict], max_must: float) 
     for outcome in musts[room:]:
         if "priority" not in outcome.row.corrections:
             outcome.labels["priority"], outcome.capped = "S", True
-    ranked.sort(key=lambda outcome: ("MSCW".index(outcome.labels["priority"]), -outcome.score))
+    ranked.sort(key=lambda outcome: (STEPS[outcome.labels["priority"]], -outcome.score))
     for place, outcome in enumerate(ranked, 1):
         outcome.rank = place
         if outcome.conflicts:
@@ -83,7 +84,7 @@ def _disputed(outcome: Outcome, field: str) -> bool:
     theirs, ours = outcome.row.labels.get(field), outcome.labels.get(field)
     if not (theirs and ours) or field in outcome.row.corrections:
         return False
-    return abs("MSCW".index(theirs) - "MSCW".index(ours)) > 1 if field == "priority" else theirs != ours
+    return abs(STEPS[theirs] - STEPS[ours]) > 1 if field == "priority" else theirs != ours
 
 
 def spread(outcomes: Sequence[Outcome]) -> dict[str, dict[str, int]]:
