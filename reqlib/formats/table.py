@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from reqlib.errors import WorkbookError
@@ -29,6 +29,12 @@ class Table:
         if name in self.header:
             return self.header.index(name)
         return next((index for index, own in enumerate(self.header) if fold(own) == fold(name)), None)
+
+    def cells(self, columns: Sequence[int | None]) -> Iterator[tuple[int, list[str]]]:
+        """Each row's number and its cells in these columns, with plain spaces. Repeated headers go."""
+        for number, row in zip(self.numbers, self.rows, strict=True):
+            if row != self.header:
+                yield number, ["" if at is None else row[at].replace("\xa0", " ").strip() for at in columns]
 
     def sample(self, column: int) -> list[str]:
         """Filled cells from all along a column."""

@@ -53,7 +53,6 @@ def read_table(path: str | os.PathLike[str], known: Iterable[str] = (), sheet: s
     best = max(tables, key=lambda table: (names_in(table.header, is_known), not table.hidden))
     if others := [table for table in tables if table is not best]:
         best.notices.append(f"Read {quoted(best.name)}, and not {names(others)}.")
-    best.rows = [[cell.replace("\xa0", " ") for cell in row] for row in best.rows]
     return best
 
 

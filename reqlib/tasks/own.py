@@ -39,9 +39,8 @@ def load(options: Options, workbook: Workbook) -> Task:
         )
     form, advice = _FORMS.get(options.scorer, (".*", ""))
     examples: dict[str, Example] = {}
-    for number, row in zip(table.numbers, table.rows, strict=True):
-        text, gold, key, group = ("" if column is None else row[column].strip() for column in columns)
-        if not text or row == table.header:
+    for number, (text, gold, key, group) in table.cells(columns):
+        if not text:
             continue
         gold, key = " ".join(gold.split()), key or checksum(text)[:12]
         if gold and not re.fullmatch(form, gold):

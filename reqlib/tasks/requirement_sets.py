@@ -69,9 +69,9 @@ def _own(path: Path) -> list[Requirement]:
         name[5:]: column for column, name in headings if name.startswith(("text_", "text ", "text-"))
     }
     found: dict[str, Requirement] = {}
-    for number, row in zip(table.numbers, table.rows, strict=True):
-        key, text, project, kind, category, priority = ("" if c is None else row[c].strip() for c in columns)
-        if not text or row == table.header:
+    for number, cells in table.cells([*columns, *translated.values()]):
+        key, text, project, kind, category, priority, *translations = cells
+        if not text:
             continue
         code = category_code(category)
         labels = (_TYPES.get(kind.casefold()), code, _PRIORITIES.get(priority.casefold().replace("’", "'")))
@@ -83,7 +83,7 @@ def _own(path: Path) -> list[Requirement]:
         key = key or checksum(text)[:12]
         if key in found:
             raise WorkbookError(f"{path.name}, row {number} repeats an earlier row's id or text: change it.")
-        others = {language: row[column].strip() for language, column in translated.items()}
+        others = dict(zip(translated, translations, strict=True))
         found[key] = Requirement(
             key, text, project or None, labels[0] or (code and "NF"), *labels[1:], others
         )
