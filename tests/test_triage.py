@@ -93,6 +93,16 @@ def test_a_label_in_the_file_that_is_against_ours_is_sent_for_review(desk, serve
     assert list(frame.triage_review) == ["no", "no", "yes", "yes"]
 
 
+def test_the_files_priority_is_held_against_the_one_shown_after_the_cap(desk, serve):
+    said = {"requirement_type": "F", "confidence": 0.9, "priority": "M"}
+    rows = (f"The vault {n} shall open.,{own}" for n, own in enumerate(["Could", "Could", "Won't", "Must"]))
+    (desk.root / "in.csv").write_text("\n".join(["text,priority", *rows]))
+    stub = serve(lambda _: json.dumps(said))
+    frame = reqlib.triage("in.csv", max_must="25%", **PIPELINE, host=stub.url, outputs="answers")
+    assert list(frame.triage_priority) == ["Must", "Should", "Should", "Should"]
+    assert list(frame.triage_note.str.contains("the file says")) == [True, False, True, False]
+
+
 def test_a_row_that_the_model_fails_on_is_kept_and_sent_for_review(desk, serve):
     stub = serve(lambda _: "?")
     frame = reqlib.triage(FILES / "user_stories.txt", **PIPELINE, host=stub.url, outputs="answers")

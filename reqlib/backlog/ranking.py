@@ -51,6 +51,9 @@ def rank(rows: Sequence[Row], verdicts: Mapping[str, Verdict], max_must: float) 
     for outcome in musts[room:]:
         if "priority" not in outcome.row.corrections:
             outcome.labels["priority"], outcome.capped = "S", True
+    for outcome in outcomes:
+        if disputed := [NAMES[each][outcome.row.labels[each]] for each in FIELDS if _disputed(outcome, each)]:
+            outcome.doubts.append(f"the file says {', '.join(disputed)}")
     ranked.sort(key=lambda outcome: (STEPS[outcome.labels["priority"]], -outcome.score))
     for place, outcome in enumerate(ranked, 1):
         outcome.rank = place
@@ -74,8 +77,6 @@ def _outcome(row: Row, verdict: Verdict) -> Outcome:
             outcome.doubts.append("the model is unsure")
         if len(row.text) > MAX_CHARACTERS:
             outcome.doubts.append("too long")
-    if disputed := [NAMES[field][row.labels[field]] for field in FIELDS if _disputed(outcome, field)]:
-        outcome.doubts.append(f"the file says {', '.join(disputed)}")
     return outcome
 
 
