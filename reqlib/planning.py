@@ -158,10 +158,11 @@ def _sentences(plan: Json) -> Iterable[str]:
             yield f"At the pace of the latest recorded calls, that is {duration(cost['seconds'])}."
     if plan["tests"]:
         least = plan["detectable"]
+        differing = max(DISCORDANCE, least or 1)  # a difference cannot exceed it
         found = (
             f"a difference in accuracy of {least:.3f} or more" if least else "no difference, however large,"
         )
         yield (
             f"Corrected for {plan['tests']} comparisons, {found} is found 8 times in 10 "
-            f"(exact McNemar at 0.05, if the arms differ on {DISCORDANCE:.0%} of items)."
+            f"(exact McNemar at 0.05, if the arms differ on {differing:.0%} of items)."
         )

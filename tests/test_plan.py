@@ -33,3 +33,8 @@ def test_the_time_comes_from_the_recorded_calls(desk, serve):
 def test_a_larger_study_detects_less(desk):
     small, large = (reqlib.plan(desk.params(grid(n)))["detectable"] for n in (20, 60))
     assert 0 < large < small
+
+
+@pytest.mark.parametrize(("items", "share"), [(8, "90%"), (2, "100%")])
+def test_the_arms_are_never_said_to_differ_on_fewer_items_than_the_difference_needs(desk, items, share):
+    assert f"the arms differ on {share} of items" in desk("plan", desk.params(grid(items)))

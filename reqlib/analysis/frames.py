@@ -102,11 +102,10 @@ class Results:
         started = progress[progress.done > 0]
         if started.empty:
             return f"Nothing is recorded for {self.name} yet: run `reqlib run params/{self.name}.yml`."
-        said = (
-            f"{len(started)} of {len(progress)} conditions have records, "
-            f"on {span(started.done)} of {span(started.total)} items each."
-        )
         left = progress.missing.sum()
+        said = (
+            f"{len(started)} of {len(progress)} conditions have records, on {span(started.done)} items each."
+        )
         return f"{said} {left:,} of {progress.total.sum():,} results are still missing." if left else said
 
 
