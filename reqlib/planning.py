@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import fmean
 
 from reqlib.analysis.power import smallest_detectable
+from reqlib.analysis.text import between
 from reqlib.contracts import Json, Request
 from reqlib.errors import WorkbookError
 from reqlib.faults import Scripted
@@ -44,9 +45,14 @@ def plan(params: Place, *, limit: int | None = None, outputs: Place | None = Non
         _cost(needed, workbook, workbook.recorded(needed.name), limit or study.limit)
         for needed in study.needed(workbook)
     ]
-    cost, tests = _cost(study, workbook, workbook.outputs / study.name, limit), len(study.comparisons())
-    least = smallest_detectable(cost["items"], tests, DISCORDANCE) if tests else None
-    return Plan(cost, needs=[need for need in needs if need["new_calls"]], tests=tests, detectable=least)
+    cost, pairs = _cost(study, workbook, workbook.outputs / study.name, limit), study.comparisons()
+    sizes = Counter(min(cost["sizes"][side.name] for side in pair) for pair in pairs)
+    reach = [
+        {"items": n, "tests": tests, "detectable": smallest_detectable(n, len(pairs), DISCORDANCE)}
+        for n, tests in sorted(sizes.items(), reverse=True)
+    ]
+    needs, least = [need for need in needs if need["new_calls"]], reach[-1]["detectable"] if reach else None
+    return Plan(cost, needs=needs, tests=len(pairs), detectable=least, reach=reach)
 
 
 def _cost(study: Study, workbook: Workbook, folder: Path, limit: int | None) -> Json:
@@ -65,10 +71,12 @@ def _cost(study: Study, workbook: Workbook, folder: Path, limit: int | None) -> 
             spent[runner.condition.name].append(log.spent)
     times = {model: source.seconds(model) for model in source.new}
     unknown = [model for model, seconds in times.items() if seconds is None]
+    sizes = {name: len(runner.examples[:limit]) for name, runner in found.items()}
     return {
         "study": study.name,
         "conditions": len(found),
-        "items": min(len(runner.examples[:limit]) for runner in found.values()),
+        "items": min(sizes.values()),
+        "sizes": sizes,
         "new_calls": round(sum(weight for calls in source.new.values() for *_, weight in calls)),
         "seconds": None if unknown else round(sum(filter(None, times.values())), 1),
         "untimed": unknown,
@@ -147,7 +155,8 @@ def _written(call: Record) -> float:
 
 def _sentences(plan: Json) -> Iterable[str]:
     for cost in (*plan["needs"], plan):
-        said = f"{cost['study']}: {cost['conditions']} conditions of {cost['items']:,} items need "
+        items = between(cost["sizes"].values(), ",")
+        said = f"{cost['study']}: {cost['conditions']} conditions of {items} items need "
         if not cost["new_calls"]:
             yield f"{said}no new call."
         elif cost["untimed"]:
@@ -156,13 +165,13 @@ def _sentences(plan: Json) -> Iterable[str]:
         else:
             yield f"{said}about {cost['new_calls']:,} new calls."
             yield f"At the pace of the latest recorded calls, that is {duration(cost['seconds'])}."
-    if plan["tests"]:
-        least = plan["detectable"]
+    for part in plan["reach"]:
+        least = part["detectable"]
         differing = max(DISCORDANCE, least or 1)  # a difference cannot exceed it
         found = (
             f"a difference in accuracy of {least:.3f} or more" if least else "no difference, however large,"
         )
         yield (
-            f"Corrected for {plan['tests']} comparisons, {found} is found 8 times in 10 "
-            f"(exact McNemar at 0.05, if the arms differ on {differing:.0%} of items)."
+            f"On {part['items']:,} items, corrected for {plan['tests']} comparisons, {found} is found "
+            f"8 times in 10 (exact McNemar at 0.05, if the arms differ on {differing:.0%} of items)."
         )
