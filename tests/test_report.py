@@ -95,13 +95,19 @@ def test_a_users_text_stays_text(desk, serve):
     assert f"'{model}" in (desk.root / "outputs/study/tables/01_runs.csv").read_text("utf-8")
 
 
-def test_the_readme_quotes_the_computed_answers_and_maps_every_table():
+def test_the_readmes_findings_are_sentences_of_each_notebooks_computed_answer():
+    block = (ROOT / "README.md").read_text("utf-8").split("<!-- answers -->")[1].split("<!--")[0]
+    findings = [line.partition(".** ")[2] for line in block.strip().splitlines()]
+    studies = ("typed-state", "faults", "attribution", "workflow-lift", "triage")
+    answers = [path for study in studies for path in sorted(ROOT.glob(f"outputs/{study}/tables/*_answer.md"))]
+    assert len(findings) == len(answers) == 10
+    for finding, path in zip(findings, answers, strict=True):
+        quoted, computed = (re.split(r"(?<=[.*])\s+", text) for text in (finding, path.read_text("utf-8")))
+        assert finding and set(quoted) <= set(computed), path.name
+
+
+def test_the_readme_maps_every_table_of_the_first_paper():
     readme = (ROOT / "README.md").read_text("utf-8")
-    no_findings = {"quickstart", "workflow-tour", "workflow-lift-choice"}
-    answers = [
-        path for path in ROOT.glob("outputs/*/tables/*_answer.md") if no_findings.isdisjoint(path.parts)
-    ]
-    assert answers and [path.name for path in answers if path.read_text("utf-8").strip() not in readme] == []
     for study in ("typed-state", "faults"):
         tables = ROOT / "outputs" / study / "tables"
         assert [path.stem for path in tables.glob("*.csv") if f"`{path.stem}`" not in readme] == []
