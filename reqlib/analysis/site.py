@@ -80,7 +80,6 @@ def summary(title: str, notebooks: Iterable[Any]) -> str:
     for notebook in notebooks:
         lines += ["", _question(notebook), *(table["text/plain"] for table in _shown(notebook, "headline"))]
         for answer in _shown(notebook, "answer"):
-            lines.append(
-                textwrap.fill(html.unescape(re.sub("<[^>]+>", "", markdown(answer["text/plain"]))), 100)
-            )
+            plain = html.unescape(re.sub("<[^>]+>", "", markdown(answer["text/plain"])))
+            lines += [textwrap.fill(paragraph, 100) for paragraph in plain.splitlines()]
     return "\n".join(lines)
