@@ -46,6 +46,7 @@ def test_the_notebook_and_the_report_show_an_item_with_its_text_inert(recorded):
     assert len(pages) == 8
     for shown in (view, *pages):
         assert "&lt;script&gt;alert(1)" in shown and "<script" not in shown
+        assert "<b>requirement_type:</b> " in shown
         assert all(f">{agent}</text>" in shown for agent in ("joint", "classify", "prioritise"))
 
 

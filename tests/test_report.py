@@ -8,6 +8,7 @@ import pytest
 from desk import ARCHITECTURES, ROOT, analyst, grid, single
 
 import reqlib
+from reqlib.analysis.figures import forest
 from reqlib.analysis.tables import to_text
 
 ALL = {"notebooks": [1, 2, 3, 4, 5]}
@@ -125,3 +126,9 @@ def test_the_readmes_speed_figures_are_those_of_the_speed_page():
 )
 def test_a_large_number_does_not_blur_a_small_one_beside_it(column, shown):
     assert to_text(pd.DataFrame({"measured": column})).split()[1:] == shown.split()
+
+
+def test_a_forest_spreads_only_the_points_that_share_a_line():
+    table = pd.DataFrame({"arm": [*"aabc"], "model": [*"xyxy"], "lift": 0.1, "low": 0.0, "high": 0.2})
+    x, y, _ = forest(table, "lift", ["arm"], hue="model", xlabel="lift").axes[0].lines
+    assert [*x.get_ydata(), *y.get_ydata()] == pytest.approx([-0.175, 1, 0.175, 2])

@@ -69,16 +69,20 @@ def forest(
     """Estimates with their intervals: a line for each combination of `rows`, a colour for each `hue`."""
     if table.empty:
         return None
-    names = pd.Series(labels(table, rows), index=table.index)
+    table = table.reset_index(drop=True)
+    names = pd.Series(labels(table, rows))
     place = {name: index for index, name in enumerate(names.unique())}
     series = list(table.groupby(hue, sort=False, dropna=False)) if hue else [("", table)]
+    # Only points that share a line are spread over it, so a lone one stands level with its name.
+    order = pd.concat([pd.Series(index, part.index) for index, (_, part) in enumerate(series)]).groupby(names)
+    crowd = order.transform("nunique")
+    y = names.map(place) + (order.rank(method="dense") - (crowd + 1) / 2) * 0.7 / crowd.max()
     if ax is None:
-        _, ax = subplots(size=(6.5, 1.2 + len(place) * (0.15 + 0.12 * len(series))))
+        _, ax = subplots(size=(6.5, 1.2 + len(place) * (0.15 + 0.12 * crowd.max())))
     for index, (name, part) in enumerate(series):
-        y = names[part.index].map(place) + (index - (len(series) - 1) / 2) * 0.7 / len(series)
         colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
-        ax.hlines(y, part[low].astype(float), part[high].astype(float), color=colour)
-        ax.plot(part[value].astype(float), y, marker, color=colour, label=str(name))
+        ax.hlines(y[part.index], part[low].astype(float), part[high].astype(float), color=colour)
+        ax.plot(part[value].astype(float), y[part.index], marker, color=colour, label=str(name))
     if line is not None:
         ax.axvline(line, color="0.3", linewidth=0.8, zorder=1)
     ax.set_yticks(range(len(place)), list(place))

@@ -103,9 +103,8 @@ class Results:
         if started.empty:
             return f"Nothing is recorded for {self.name} yet: run `reqlib run params/{self.name}.yml`."
         left = progress.missing.sum()
-        said = (
-            f"{len(started)} of {len(progress)} conditions have records, on {span(started.done)} items each."
-        )
+        items = f"{span(started.done)} item{'s' * int(started.done.max() > 1)}"
+        said = f"{len(started)} of {len(progress)} conditions have records, on {items} each."
         return f"{said} {left:,} of {progress.total.sum():,} results are still missing." if left else said
 
 
