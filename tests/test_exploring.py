@@ -46,7 +46,7 @@ def test_the_notebook_and_the_report_show_an_item_with_its_text_inert(recorded):
     assert len(pages) == 8
     for shown in (view, *pages):
         assert "&lt;script&gt;alert(1)" in shown and "<script" not in shown
-        assert "<b>requirement_type:</b> " in shown
+        assert "<pre>requirement_type: " in shown
         assert all(f">{agent}</text>" in shown for agent in ("joint", "classify", "prioritise"))
 
 
@@ -67,3 +67,10 @@ def test_the_menus_fill_in_what_is_below_them(recorded):
     explorer.item.index = 7
     assert "workflow=pipeline" in explorer.summary.value and "workflow=two_call" not in explorer.view.value
     assert f"<code>{explorer.item.value}</code>" in explorer.view.value
+
+
+def test_items_that_one_side_gets_wrong_come_before_those_that_differ_only_in_a_label():
+    pair = reqlib.compare("typed-state", "smollm2:1.7b,en,baseline", "smollm2:1.7b,en,pipeline")
+    marks = list(pair.differing.first_correct != pair.differing.second_correct)
+    assert set(marks) == {True, False} and marks == sorted(marks, reverse=True)
+    assert pair.items[0] == pair.differing["item"][0]

@@ -11,7 +11,7 @@ from reqlib.errors import WorkbookError
 from reqlib.registry import nearest
 from reqlib.workbook import Place, Workbook
 
-SHOWN = 30  # of the differing items
+SHOWN = 10  # of the differing items
 
 
 class Comparison:
@@ -54,13 +54,14 @@ class Comparison:
 
     @property
     def differing(self) -> pd.DataFrame:
-        """The items on which the mark, or any label, differs."""
+        """The items on which the mark differs, then those on which only a label does."""
         one, other = (own.filter(["correct", "type", "category", "priority"]) for own in self._sides.values())
-        differs = (one.fillna("") != other.fillna("")).any(axis=1)
+        unlike = one.fillna("") != other.fillna("")
+        differs = unlike[unlike.any(axis=1)].sort_values("correct", ascending=False, kind="stable").index
         gold = self._sides["first"].filter(["gold_type", "gold_category"])
         marks = {"correct": "boolean"}
         sides = [one.astype(marks).add_prefix("first_"), other.astype(marks).add_prefix("second_")]
-        return pd.concat([gold, *sides], axis=1)[differs].reset_index()
+        return pd.concat([gold, *sides], axis=1).loc[differs].reset_index()
 
     @property
     def items(self) -> list[str]:
