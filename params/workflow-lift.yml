@@ -5,7 +5,7 @@ notebooks: [7, 8, 9]
 settings:
   model: smollm2:1.7b
   task: gsm8k
-  limit: 24
+  limit: 48
   temperature: 0.2
   num_ctx: 4096
   num_predict: 256
@@ -25,8 +25,9 @@ factors:
 also:
   - factors: {workflow: [self_consistency, self_revision], budget_of: [debate, team]}
   - factors: {workflow: [anchor], repeat: [1]}
-  # The backend check, on the cheapest workflows.
-  - factors: {model: [granite3.3:2b], workflow: [anchor, bare, autogen, jarvis]}
+  # The backend check, on the cheapest workflows and the first half of the items.
+  - settings: {limit: 24}
+    factors: {model: [granite3.3:2b], workflow: [anchor, bare, autogen, jarvis]}
   - factors: {task: [gaia], workflow: [anchor, jarvis]}
   - settings: {task: gaia, workflow: team}
     design: one_at_a_time
