@@ -72,9 +72,9 @@ def forest(
     table = table.reset_index(drop=True)
     names = pd.Series(labels(table, rows))
     place = {name: index for index, name in enumerate(names.unique())}
-    series = list(table.groupby(hue, sort=False, dropna=False)) if hue else [("", table)]
+    series = table.groupby(hue or pd.Series("", table.index), sort=False, dropna=False)
     # Only points that share a line are spread over it, so a lone one stands level with its name.
-    order = pd.concat([pd.Series(index, part.index) for index, (_, part) in enumerate(series)]).groupby(names)
+    order = series.ngroup().groupby(names)
     crowd = order.transform("nunique")
     y = names.map(place) + (order.rank(method="dense") - (crowd + 1) / 2) * 0.7 / crowd.max()
     if ax is None:
@@ -89,7 +89,7 @@ def forest(
     ax.set(xlabel=xlabel, ylabel=", ".join(rows), ylim=(len(place) - 0.5, -0.5))
     ax.grid(axis="y", visible=False)
     if hue:
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=min(len(series), 3))
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=min(series.ngroups, 3))
     return ax.get_figure(root=True)
 
 

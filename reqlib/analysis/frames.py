@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from reqlib.analysis.provenance import sizes_of
+from reqlib.analysis.text import between
 from reqlib.records import Record, Records
 from reqlib.workbook import Place, Workbook
 
@@ -103,7 +104,7 @@ class Results:
         if started.empty:
             return f"Nothing is recorded for {self.name} yet: run `reqlib run params/{self.name}.yml`."
         left = progress.missing.sum()
-        items = f"{span(started.done)} item{'s' * int(started.done.max() > 1)}"
+        items = f"{between(started.done, ',')} item{'s' * int(started.done.max() > 1)}"
         said = f"{len(started)} of {len(progress)} conditions have records, on {items} each."
         return f"{said} {left:,} of {progress.total.sum():,} results are still missing." if left else said
 
@@ -117,11 +118,6 @@ def _column(levels: list[Any]) -> pd.Series:
     """Levels stay as the params gave them: 3 does not become 3.0 beside a None. Lists become text."""
     levels = [json.dumps(level) if isinstance(level, list | dict) else level for level in levels]
     return pd.Series(levels, dtype=object if None in levels or not levels else None)
-
-
-def span(counts: pd.Series) -> str:
-    low, high = counts.min(), counts.max()
-    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
 def varying(frame: pd.DataFrame, keys: Sequence[str]) -> list[str]:

@@ -67,10 +67,12 @@ def accuracy(scores: pd.DataFrame, by: Sequence[str] = ("model", "task", "arm"))
 
 
 def common(scores: pd.DataFrame, among: str = "arm") -> pd.DataFrame:
-    """The rows of those items that every level of `among` ran, on each model."""
-    within = ["model", "arm"] if among == "repeat" else ["model"]
+    """The rows of those items that every model, each model's every arm, or each arm's every repeat ran."""
+    nested = ["model", "arm", "repeat"]
+    within = nested[: nested.index(among)]
     ran = scores.groupby([*within, "task", "item"])[among].transform("nunique")
-    return scores[ran == scores.groupby(within)[among].transform("nunique")]
+    levels = scores.groupby(within)[among].transform("nunique") if within else scores[among].nunique()
+    return scores[ran == levels]
 
 
 def _balanced(part: pd.DataFrame, column: str) -> float:
